@@ -1,0 +1,1 @@
+"""Reading a cluster: the client, and pure functions over the objects it returns."""

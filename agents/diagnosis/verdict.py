@@ -1,0 +1,177 @@
+"""Puts it together: find the subject, walk the graph, rank the findings and say the verdict."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from agents.cluster.kinds import ROLLOUT_KINDS
+from agents.cluster.objects import Obj, Ref, condition, dig, name_of, ref_of
+from agents.cluster.reader import Reader
+from agents.cluster.readiness import readiness, ready_pods
+from agents.diagnosis import survey, targets
+from agents.diagnosis.checks import policies
+from agents.diagnosis.evidence import Evidence, gather
+from agents.diagnosis.findings import SEVERITIES, Finding, count, listed, shorten
+from agents.diagnosis.graph import Walk
+from agents.diagnosis.targets import Subject
+from agents.remedies import Remedy
+
+VERDICT_LIMIT = 400
+_RUNS_PODS = (*ROLLOUT_KINDS, "Pod")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    verdict: str
+    healthy: bool | None = None
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    unchecked: dict[str, str] = field(default_factory=dict)
+    about: list[Ref] = field(default_factory=list)
+    choices: list[Ref] = field(default_factory=list)
+    surveyed: bool = False
+    guessed: str = ""
+
+    @property
+    def remedy(self) -> Remedy | None:
+        """Offered only for the one fault that the verdict is about."""
+        alone = self.findings and not (self.surveyed and (len(self.findings) > 1 or self.findings[0].also))
+        return self.findings[0].remedy if alone else None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "healthy": self.healthy,
+            "findings": [
+                {
+                    "code": each.code,
+                    "severity": each.severity,
+                    "object": str(each.object),
+                    "cause": each.cause,
+                    "evidence": list(each.evidence),
+                    "changed": list(each.changed),
+                    "command": each.shown_by,
+                    "also": list(map(str, each.also)),
+                }
+                for each in self.findings
+            ],
+            "notes": [*filter(None, [self.guessed]), *(each.cause for each in self.notes)],
+            "unchecked": [{"what": what, "why": why} for what, why in self.unchecked.items()],
+            "remedy": self.remedy
+            and self.remedy.model_dump(mode="json") | {"title": self.remedy.title, "command": self.remedy.command},
+        }
+
+
+def _grouped(findings: list[Finding], *, by_root: bool) -> list[Finding]:
+    """Worst first, with each cause once."""
+    groups: dict[object, Finding] = {}
+    for finding in sorted(findings, key=lambda each: SEVERITIES.index(each.severity)):
+        key = (by_root and finding.root) or (finding.code, finding.object)
+        first = groups.setdefault(key, finding)
+        if finding.object not in (first.object, *first.also):
+            groups[key] = replace(first, also=(*first.also, finding.object))
+    # A dependency's own finding and its dependants' are one incident.
+    unique = {(each.code, each.object): each for each in reversed(groups.values())}
+    ranked = [each for each in groups.values() if unique[each.code, each.object] is each]
+    return sorted(ranked, key=lambda each: (SEVERITIES.index(each.severity), -len(each.also)))
+
+
+def _state(obj: Obj) -> str:
+    kind, name = obj["kind"], name_of(obj)
+    if kind in ROLLOUT_KINDS:
+        return f"{name} is healthy: {readiness(obj).detail}"
+    if kind == "Job":
+        return f"Job {name} completed successfully" if condition(obj, "Complete", "True") else f"Job {name} is running"
+    if kind == "Pod":
+        return f"Pod {name} " + ("completed successfully" if dig(obj, "status.phase") == "Succeeded" else "is healthy")
+    return f"{kind} {name} is healthy"
+
+
+def _between(walk: Walk, objects: list[Obj]) -> Finding | None:
+    """Two things named in one question are taken as client and server, in that order."""
+    ends: dict[str, Obj] = {}
+    ports: set[int | str] = set()
+    for obj in objects:
+        for workload in walk.behind(obj)[:1] if obj["kind"] == "Service" else [obj] * (obj["kind"] in _RUNS_PODS):
+            ends.setdefault(name_of(obj), workload)
+            ports = walk.served_ports(obj, workload) if obj["kind"] == "Service" else policies.ports_of(workload)
+    if len(ends) != 2:
+        return None
+    client, server = ends.values()
+    return policies.between(walk.evidence, client, server, ports)
+
+
+def _sentences(first: str, more: Sequence[str]) -> str:
+    for sentence in more:
+        if len(first) + len(sentence) < VERDICT_LIMIT or len(first) < 120:
+            first += f" {sentence}"
+    return shorten(first, VERDICT_LIMIT)
+
+
+def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
+    if subject.choices:
+        names = listed((f"{ref.namespace}/{ref.name}" for ref in subject.choices), 6)
+        return Diagnosis(shorten(f"Several fit: {names}. Which one do you mean?", VERDICT_LIMIT), choices=subject.choices)
+    if subject.problem:
+        return Diagnosis(shorten(subject.problem, VERDICT_LIMIT), unchecked=dict(evidence.unchecked))
+    walk, surveyed = Walk(evidence), not subject.objects
+    if not surveyed:
+        evidence.unchecked.clear()  # what could not be searched for a name no longer matters
+    objects = survey.suspects(evidence, subject.namespace) if surveyed else subject.objects
+    found: list[Finding | None] = []
+    for obj in objects:
+        owner = walk.owner(obj) if obj["kind"] == "Pod" else obj
+        own = walk.examine(obj, subject.url)
+        # A pod's workload knows what changed, but only tells the pod's story if it has the same fault.
+        whole = walk.examine(owner) if owner is not obj else []
+        found += whole if {each.code for each in own if each.is_fault} <= {each.code for each in whole} and whole else own
+        if obj["kind"] in _RUNS_PODS and (subject.namespace or not surveyed):
+            found += walk.surroundings(owner)
+    found.append(None if surveyed else _between(walk, objects))
+    ranked = _grouped(list(filter(None, found)), by_root=surveyed)
+    findings = [each for each in ranked if each.is_fault and not (surveyed and each.severity == "idle")]
+    notes = [each for each in ranked if each not in findings]
+    unchecked, place = dict(evidence.unchecked), subject.namespace or "the namespaces I can see"
+    if not subject.namespace and "*" in evidence.scope.namespaces:
+        place = "the cluster"
+    lead = f"Nothing in {place} is named “{shorten(subject.unknown, 40)}”. " if subject.unknown else ""
+    starting = [each for each in notes if each.severity == "starting"]
+    healthy: bool | None = None
+    if findings:
+        healthy, more = False, [each.cause for each in findings[1:2]]
+        if surveyed and (len(findings) > 1 or not subject.namespace):
+            lead += f"{count(len(findings), 'fault')} in {place}. Worst, in {findings[0].object.namespace or 'a node'}: "
+        verdict = _sentences(lead + findings[0].cause, [] if surveyed or len(findings[0].cause) > 200 else more)
+        if subject.unknown:
+            healthy = None
+    elif starting and not all(obj["kind"] in ROLLOUT_KINDS and ready_pods(obj) for obj in objects if ref_of(obj) in {each.object for each in starting} or not surveyed):
+        verdict = _sentences(f"{lead}No fault so far. {starting[0].cause}", [each.cause for each in notes[1:]])
+    elif unchecked:
+        opening = f"{lead}I found no fault, but cannot call it healthy: I could not check {listed(unchecked, 2)}."
+        verdict = _sentences(shorten(opening, 260), [each.cause for each in notes])
+    else:
+        healthy = None if subject.unknown else True
+        if surveyed:
+            opening = f"{lead}Everything in {place} looks healthy." if objects or not subject.namespace else f"{lead}Nothing runs in {place}."
+        else:
+            states = {name_of(obj): _state(obj) for obj in reversed(objects)}
+            opening = "No fault so far." if starting else ". ".join(reversed(states.values())) + "."
+        verdict = _sentences(opening, [each.cause for each in notes])
+    about = [Ref("Namespace", "", subject.namespace)] * bool(subject.namespace) if surveyed else list(map(ref_of, objects))
+    return Diagnosis(verdict, healthy, findings, notes, unchecked, about, [], surveyed, subject.guessed)
+
+
+async def diagnose(reader: Reader, question: str, earlier: Sequence[Ref] = (), home: str = "") -> Diagnosis:
+    return await _diagnose(reader, lambda evidence: targets.find(evidence, question, earlier, home))
+
+
+async def diagnose_objects(reader: Reader, refs: Sequence[Ref]) -> Diagnosis:
+    return await _diagnose(reader, lambda evidence: targets.about(evidence, refs))
+
+
+async def _diagnose(reader: Reader, find: Callable[[Evidence], Subject]) -> Diagnosis:
+    evidence = Evidence(reader.scope)
+    subject = await gather(reader, evidence, find)
+    if subject.problem:
+        return judge(evidence, subject)
+    return await gather(reader, evidence, lambda evidence: judge(evidence, subject))

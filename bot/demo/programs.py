@@ -1,0 +1,87 @@
+"""Unpacks the throwaway cluster's programs into a private cache. The host's packages are never touched."""
+
+import asyncio
+import fcntl
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import rattler
+from rattler.exceptions import GatewayError, InstallerError, SolverError
+
+from agents.errors import Refusal
+
+OWN_CLUSTER = "Use a cluster of your own (kind, Docker Desktop): firstfive demo --context NAME"
+KUBERNETES = ("kubernetes-server=1.34", "kubernetes-node=1.34", "kubernetes-client=1.34", "etcd")
+NODE_TOOLS = ("runc", "cni-plugins", "socat", "util-linux", "openssl")
+# conda-forge has neither of these.
+FROM_APT = {"containerd": "containerd", "busybox": "busybox-static"}
+
+Progress = Callable[[str], None]
+
+
+class NoBuild(Refusal):
+    """conda-forge has no build of a program for this processor."""
+
+
+def cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "firstfive"
+
+
+async def from_conda_forge(name: str, packages: Sequence[str], progress: Progress) -> Path:
+    """The folder that holds these packages, fetched on first use."""
+    prefix = cache() / name
+    cache().mkdir(parents=True, exist_ok=True)
+    with (cache() / f"{name}.lock").open("w") as lock:
+        await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
+        done = prefix / ".complete"
+        if done.exists() and done.read_text() == " ".join(packages):
+            return prefix
+        progress(f"Downloading {name} from conda-forge into {prefix} (first run only)")
+        try:
+            records = await rattler.solve(
+                ["conda-forge"],
+                packages,
+                gateway=rattler.Gateway(cache_dir=cache() / "index"),
+                virtual_packages=rattler.VirtualPackage.detect(),
+            )
+            await rattler.install(records, prefix, cache_dir=cache() / "packages", show_progress=False)
+        except SolverError as error:
+            raise NoBuild(f"conda-forge has no {name} for {platform.machine()}. {OWN_CLUSTER}") from error
+        except (GatewayError, InstallerError) as error:
+            raise Refusal(f"Could not download {name} from conda-forge ({error}). Check the network.") from error
+        done.write_text(" ".join(packages))
+    return prefix
+
+
+def _from_apt(prefix: Path) -> None:
+    """Download with a package index of our own, and unpack without installing."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "lists/partial").mkdir(parents=True)
+        apt = ["apt-get", "-qq", f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}"]
+        try:
+            for command in ([*apt, "update"], [*apt, "download", *FROM_APT.values()]):
+                subprocess.run(command, cwd=scratch, check=True, capture_output=True, text=True)
+        except subprocess.CalledProcessError as error:
+            raise Refusal(f"apt could not download containerd: {error.stderr.strip()}. {OWN_CLUSTER}") from error
+        for package in Path(scratch).glob("*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", package, f"{scratch}/root"], check=True)
+        shutil.move(f"{scratch}/root", prefix)
+
+
+async def search_path(progress: Progress) -> str:
+    """A PATH that holds every program the cluster needs."""
+    conda = await from_conda_forge("kubernetes", KUBERNETES + NODE_TOOLS, progress)
+    unpacked = cache() / "containerd"
+    if not unpacked.exists() and shutil.which("apt-get"):
+        progress(f"Downloading containerd and busybox into {unpacked} (first run only)")
+        await asyncio.to_thread(_from_apt, unpacked)
+    folders = [conda / "bin", conda / "sbin", unpacked / "usr/bin", unpacked / "bin", conda / "lib/cni"]
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    if missing := [package for program, package in FROM_APT.items() if not shutil.which(program, path=path)]:
+        raise Refusal(f"The throwaway cluster needs {' and '.join(missing)} on PATH. {OWN_CLUSTER}")
+    return path
