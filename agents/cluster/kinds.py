@@ -77,6 +77,7 @@ KINDS = {
         Kind("Role", "rbac.authorization.k8s.io/v1", "roles"),
         Kind("RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings"),
         Kind("ClusterRole", "rbac.authorization.k8s.io/v1", "clusterroles", False),
+        Kind("ClusterRoleBinding", "rbac.authorization.k8s.io/v1", "clusterrolebindings", False),
         Kind("HTTPRoute", "gateway.networking.k8s.io/v1", "httproutes"),
         Kind("Gateway", "gateway.networking.k8s.io/v1", "gateways", short=("gtw",)),
     )

@@ -32,7 +32,7 @@ class Reader:
 
     @property
     def about(self) -> dict[str, Any]:
-        return {"context": self._connection.context, "server": self._connection.server}
+        return {"context": self._connection.context, "server": self.redactor.text(self._connection.server)}
 
     def permit(self, kind: Kind, namespace: str, name: str = "", *, as_evidence: bool = False) -> None:
         if kind.plural == "secrets" and not kind.group:
@@ -178,6 +178,10 @@ class Reader:
         if found := kind_called(word) or kind_called(word, await self.kinds()):
             return found
         raise Refusal(f"This cluster has no kind called {word[:60]!r}. `api-resources` lists the kinds it has.")
+
+    async def api_versions(self) -> list[str]:
+        groups = (await self._connection.get("/apis"))["groups"]
+        return sorted(["v1", *(version["groupVersion"] for group in groups for version in group["versions"])])
 
     async def version(self) -> str:
         return str((await self._connection.get("/version"))["gitVersion"])

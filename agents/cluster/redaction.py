@@ -23,10 +23,15 @@ _SECRET_WORD = (
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|^key$", re.I)
 # These name or describe a secret; they do not hold one.
 _ABOUT_A_SECRET = re.compile(r"(?:name|ref|file|path|dir|ttl|seconds|timeout|expiry|enabled|mode|type)s?$", re.I)
-_NOT_A_VALUE = re.compile(r"(?:true|false|null|none|\$\{?\(?\w+\)?\}?|\*+)[.,;]?", re.I)
+_NOT_A_COMPLAINT = re.compile(
+    r"(?:error|failed|invalid|expired|missing|unauthorized|forbidden|denied|permission|not|no|unable|cannot|could"
+    r"|connection|context|dial|open|timeout|required|must|x509|secrets?|get|post)[:.,;]?",
+    re.I,
+)
+_VALUE = re.compile(r"(?:true|false|null|none|\$\{?\(?\w+\)?\}?|\*+)[.,;]?", re.I)
 _VALUE = r"""(?P<value>\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|“[^”\n]{1,2000}”|[^\s"'&]{1,2000})"""
 _NAMED = re.compile(
-    rf"""(?P<name>{_SECRET_WORD}[\w.-]{{0,40}})\\?["']?[ \t]{{0,3}}(?:=>|[:=])[ \t]{{0,8}}"""
+    rf"""(?P<name>{_SECRET_WORD}[\w-]{{0,40}})\\?["']?[ \t]{{0,3}}(?:=>|[:=])[ \t]{{0,8}}"""
     rf"(?:(?:Bearer|Basic|Token|[|>][+-]?\n)[ \t]{{1,20}})?{_VALUE}",
     re.I,
 )
@@ -70,6 +75,8 @@ def _looks_random(word: str) -> bool:
 def _hide(match: re.Match[str]) -> str:
     value, name = match["value"], match.groupdict().get("name", "")
     if MASK in value or _NOT_A_VALUE.fullmatch(value.strip("\"'")) or _ABOUT_A_SECRET.search(name):
+        return match[0]
+    if _COMPLAINT.fullmatch(value) and match[0].endswith(f": {value}"):  # "cannot fetch token: connection refused"
         return match[0]
     return match.string[match.start() : match.start("value")] + _MASKED + match.string[match.end("value") : match.end()]
 

@@ -74,7 +74,7 @@ class Walk:
                 found = []
             case _:
                 found = [conditions.custom(evidence, obj)]
-        held = lifecycle.held_by_finalizers(evidence, obj) if ref.kind != "Pod" else None
+        held = lifecycle.held_by_finalizers(evidence, obj) if ref.kind not in ("Pod", "PersistentVolumeClaim") else None
         return [finding for finding in (*found, held) if finding]
 
     def surroundings(self, workload: Obj) -> Iterator[Finding | None]:
@@ -136,6 +136,8 @@ class Walk:
                 found.append(blame_revision(evidence, refused, workload, revisions, pods))
 
         def with_history(finding: Finding, pod: Obj) -> Finding:
+            if is_deleting(pod) and dig(workload, "spec.strategy.type") == "Recreate":
+                return finding.explains(f"{ref.name}'s Recreate strategy starts no new pod until the old one is gone")
             if not revisions:
                 return finding
             if revisions[0].made(pod):
@@ -164,7 +166,7 @@ class Walk:
         found = examine_pods(evidence, ref, relevant, self._service_fault)
         deeper = worst(found)
         if failure and failure.code == "JobFailed" and deeper:
-            yield deeper.explains(f"Job {ref.name} failed", *failure.evidence)
+            yield deeper.explains(jobs.failed_how(job), *failure.evidence)
         elif failure:
             yield failure
         elif held := jobs.held(evidence, job, pods):

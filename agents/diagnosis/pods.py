@@ -64,7 +64,7 @@ def _log_errors(suspect: Suspect) -> Finding | None:
         if dig(status, "state.running"):
             query, log = suspect.log(container, since=_RECENT_LOG)
             if log and log["errors"]:
-                cause = f"{suspect.called(container)} is ready, but logs {quoted(log['errors'][0], 160)}"
+                cause = f"{suspect.called(container)} logs {quoted(log['errors'][0], 160)}"
                 cause += f" ({count(log['repeats'], 'time')} lately)."
                 return suspect.finding("LogErrors", cause, *log["errors"], severity="info", command=query.command)
     return None

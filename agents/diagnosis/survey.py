@@ -12,7 +12,7 @@ from agents.diagnosis.findings import count
 from agents.diagnosis.graph import Walk
 
 _LOOK_AT_ALL = 30  # with this few objects, examine each
-_MOST_SUSPECTS = 16
+_MOST_SUSPECTS = 40
 _MOST_PER_NAME = 8
 _MOST_CUSTOM_KINDS = 40
 _GENERATED = re.compile(r"-(?:[a-z0-9]{5}|\d+)$")

@@ -37,6 +37,7 @@ class Subject:
     problem: str = ""  # why there is nothing to examine
     unknown: str = ""  # a word that looked like a name and is none
     guessed: str = ""  # how a typo was read
+    named: bool = True  # False when the question itself names nothing
 
 
 def typos_of(word: str, names: Iterable[str]) -> list[str]:
@@ -190,9 +191,11 @@ def find(evidence: Evidence, question: str, earlier: Sequence[Ref] = (), home: s
     if subject:
         return subject if subject.url or subject.choices else _settled(subject, home)
     unknown = next((each for each in words.subjects if each in words.unusual and each != word and not kind_called(each)), "")
-    if namespace or unknown or not earlier or _EVERYWHERE.search(question):
+    if namespace or _EVERYWHERE.search(question):
         return Subject(namespace=namespace, unknown=unknown)
-    return about(evidence, earlier)
+    subject = Subject(unknown=unknown) if not earlier or (unknown and unknown != words.all[0]) else about(evidence, earlier)
+    subject.named = False
+    return subject
 
 
 def about(evidence: Evidence, refs: Sequence[Ref]) -> Subject:

@@ -1,6 +1,6 @@
 """Puts it together: find the subject, walk the graph, rank the findings and say the verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -37,6 +37,17 @@ class Diagnosis:
         """Offered only for the one fault that the verdict is about."""
         alone = self.findings and not (self.surveyed and (len(self.findings) > 1 or self.findings[0].also))
         return self.findings[0].remedy if alone else None
+
+    def brief(self) -> str:
+        """For a model, which pays by the byte."""
+        lines = [f"Verdict: {self.verdict}", f"About: {listed(self.about)}"]
+        for each in self.findings[:5]:
+            lines.append(f"- {each.code} on {each.object}" + f": {each.cause}" * (each.cause not in self.verdict))
+            lines += [f"  {shorten(line, 300)}" for line in (*each.changed, *each.evidence)[:8] if each is self.findings[0]]
+        lines += [f"Note: {each.cause}" for each in self.notes[:3] if each.cause not in self.verdict]
+        lines += [f"Could not check {what}: {shorten(why, 120)}" for what, why in list(self.unchecked.items())[:4]]
+        lines += [f"Already offered for approval: {self.remedy.title}"] if self.remedy else []
+        return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -140,7 +151,7 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
     if findings:
         healthy, more = False, [each.cause for each in findings[1:2]]
         if surveyed and (len(findings) > 1 or not subject.namespace):
-            lead += f"{count(len(findings), 'fault')} in {place}. Worst, in {findings[0].object.namespace or 'a node'}: "
+            lead += f"{'At least ' * bool(unchecked)}{count(len(findings), 'fault')} in {place}. Worst, in {findings[0].object.namespace or 'a node'}: "
         verdict = _sentences(lead + findings[0].cause, [] if surveyed or len(findings[0].cause) > 200 else more)
         if subject.unknown:
             healthy = None
@@ -156,22 +167,37 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
         else:
             states = {name_of(obj): _state(obj) for obj in reversed(objects)}
             opening = "No fault so far." if starting else ". ".join(reversed(states.values())) + "."
+        if any(each.code in ("LogErrors", "ConfigNotLoaded") for each in notes):
+            opening = opening.replace(" is healthy", " is up")
         verdict = _sentences(opening, [each.cause for each in notes])
     about = [Ref("Namespace", "", subject.namespace)] * bool(subject.namespace) if surveyed else list(map(ref_of, objects))
     return Diagnosis(verdict, healthy, findings, notes, unchecked, about, [], surveyed, subject.guessed)
 
 
+class Inquiry:
+    """One question's two steps, apart so that a caller can stop after learning what it is about."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self.evidence = Evidence(reader.scope)
+
+    async def find(self, question: str, earlier: Sequence[Ref] = (), home: str = "") -> Subject:
+        return await gather(self._reader, self.evidence, lambda evidence: targets.find(evidence, question, earlier, home))
+
+    async def about(self, refs: Sequence[Ref]) -> Subject:
+        return await gather(self._reader, self.evidence, lambda evidence: targets.about(evidence, refs))
+
+    async def judge(self, subject: Subject) -> Diagnosis:
+        if subject.problem:
+            return judge(self.evidence, subject)
+        return await gather(self._reader, self.evidence, lambda evidence: judge(evidence, subject))
+
+
 async def diagnose(reader: Reader, question: str, earlier: Sequence[Ref] = (), home: str = "") -> Diagnosis:
-    return await _diagnose(reader, lambda evidence: targets.find(evidence, question, earlier, home))
+    inquiry = Inquiry(reader)
+    return await inquiry.judge(await inquiry.find(question, earlier, home))
 
 
 async def diagnose_objects(reader: Reader, refs: Sequence[Ref]) -> Diagnosis:
-    return await _diagnose(reader, lambda evidence: targets.about(evidence, refs))
-
-
-async def _diagnose(reader: Reader, find: Callable[[Evidence], Subject]) -> Diagnosis:
-    evidence = Evidence(reader.scope)
-    subject = await gather(reader, evidence, find)
-    if subject.problem:
-        return judge(evidence, subject)
-    return await gather(reader, evidence, lambda evidence: judge(evidence, subject))
+    inquiry = Inquiry(reader)
+    return await inquiry.judge(await inquiry.about(refs))

@@ -6,11 +6,11 @@ import signal
 from dataclasses import replace
 
 from agents.cluster.kinds import ROLLOUT_KINDS
-from agents.cluster.objects import Obj, dig, is_deleting, moment
+from agents.cluster.objects import Obj, dig, is_deleting, moment, name_of
 from agents.diagnosis.checks import probes
 from agents.diagnosis.checks.starting import runtime_refusal
 from agents.diagnosis.checks.suspect import Suspect
-from agents.diagnosis.findings import Finding, count, quoted, shorten, span
+from agents.diagnosis.findings import Finding, count, listed, quoted, shorten, span
 from agents.remedies import SetResources
 
 _MEANINGS = {126: "the command is not executable", 127: "a command was not found", 139: "a segmentation fault, SIGSEGV"}
@@ -53,6 +53,18 @@ def _out_of_memory(suspect: Suspect, container: Obj, facts: str) -> Finding:
     return suspect.finding("OutOfMemory", cause, facts, fields=("memory", "image", "env", "command", "args"), remedy=remedy)
 
 
+def _sub_path_without_key(suspect: Suspect, container: Obj) -> str:
+    configs = {name_of(config): config for config in suspect.config_maps()}
+    volumes = {volume["name"]: volume.get("configMap", {}) for volume in dig(suspect.pod, "spec.volumes", [])}
+    for mount in container.get("volumeMounts", []):
+        source = volumes.get(mount["name"], {})
+        if (config := configs.get(source.get("name"))) and (wanted := mount.get("subPath")):
+            files = [item["path"] for item in source.get("items", [])] or [*config.get("data", {}), *config.get("binaryData", {})]
+            if not any(f"{file}/".startswith(f"{wanted}/") for file in files):
+                return f"Its subPath {wanted} is no key of ConfigMap {name_of(config)} ({listed(files)}), so it mounts an empty directory."
+    return ""
+
+
 def _setting_behind(suspect: Suspect, container: Obj, line: str) -> tuple[str, str]:
     """The code and the explanation, where the pod's own spec accounts for an error in its log."""
     security = dig(suspect.pod, "spec.securityContext", {}) | container.get("securityContext", {})
@@ -77,6 +89,13 @@ def _setting_behind(suspect: Suspect, container: Obj, line: str) -> tuple[str, s
             return "PortInUse", "It uses hostNetwork, so it shares ports with the node."
         if others := [each["name"] for each in suspect.pod["spec"]["containers"] if each != container]:
             return "PortInUse", f"Containers in a pod share their ports, here with {', '.join(others)}."
+    if mistaken := _sub_path_without_key(suspect, container):
+        return "SubPathMissing", mistaken
+    for service in suspect.evidence.select("Service", suspect.namespace) if "tcp://" in line else []:
+        if f"tcp://{dig(service, 'spec.clusterIP')}:" in line:
+            variable = f"{name_of(service).upper().replace('-', '_')}_PORT"
+            why = f"Kubernetes sets {variable} to that for Service {name_of(service)}; set enableServiceLinks to false."
+            return "ServiceLinkClash", why
     if "exec format error" in line:
         return "WrongArchitecture", "The program is built for another processor, or is a script with no #! line."
     return "CrashLoop", ""

@@ -25,6 +25,12 @@ def failure(job: Obj) -> Finding | None:
     return Finding(code, ref_of(job), f"Job {name_of(job)} failed: {why}.", (f"{reason}: {message}",))
 
 
+def failed_how(job: Obj) -> str:
+    how = " with no retry, as its podFailurePolicy says FailJob" * (dig(condition(job, "Failed", "True"), "reason") == "PodFailurePolicy")
+    indexes = dig(job, "status.failedIndexes")
+    return f"Job {name_of(job)} failed{how}" + (f" at index {indexes}" if indexes else "")
+
+
 def held(evidence: Evidence, job: Obj, pods: list[Obj]) -> Finding | None:
     ref, name = ref_of(job), name_of(job)
     if dig(job, "spec.suspend"):

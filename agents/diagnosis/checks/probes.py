@@ -60,8 +60,10 @@ def _answer(probe: Obj, message: str) -> str:
         return f"it times out (timeoutSeconds is {probe['timeoutSeconds']})"
     if "connection refused" in message:
         return "the connection is refused"
+    if match := re.search(r'exec: "(\S+)": (?:executable file not found|stat)', message):
+        return f"{match[1]} is not found in the image"
     said = message.partition(": ")[2].strip()
-    return quoted(said, 120) if said else "it fails with no output"
+    return f"it says {quoted(said, 120)}" if said else "its command exits with an error"
 
 
 def killed(suspect: Suspect, container: Obj, exit_code: int) -> Finding | None:
@@ -101,9 +103,11 @@ def check(suspect: Suspect) -> Finding | None:
         cause = f"{who} has not been ready for {span(_unready_for(suspect))}: its {kind} probe ({_described(probe)}) "
         cause += f"fails, as {_answer(probe, message)}." if message else "has not passed."
         cause += f" Its log says {quoted(lines[0], 140)}." if lines else ""
+        if "refused" in message and re.search(r"(?:127\.0\.0\.1|localhost):\d", str([log and log["tail"], container.get("command"), container.get("args")])):
+            cause += " It seems to listen on loopback only, which a probe cannot reach."
         # Refusing connections or answering 503 is how many programs start; a 404 will not heal.
         lasting = re.search(r"statuscode: 4|errored|HTTP response to HTTPS", message) or (log and log["errors"])
-        early = uptime < max(_patience(probe), _SLOW_START) and not (lasting and kind == "readiness")
+        early = uptime < max(_patience(probe), _SLOW_START) and not lasting
         return suspect.finding(
             "NotReady",
             cause,

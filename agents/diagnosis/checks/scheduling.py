@@ -123,8 +123,13 @@ def _spread(suspect: Suspect, message: str) -> str:
 
 
 def _ports(suspect: Suspect, _: str) -> str:
-    ports = [port.get("hostPort") for each in containers_of(suspect.pod) for port in each.get("ports", [])]
-    return f"its hostPort {listed(filter(None, ports))} is already taken on every node that fits"
+    def host_ports(pod: Obj) -> set[int]:
+        return {port["hostPort"] for each in containers_of(pod) for port in each.get("ports", []) if "hostPort" in port}
+
+    wanted = host_ports(suspect.pod)
+    running = suspect.evidence.select("Pod", suspect.namespace, fields="status.phase=Running")
+    holders = listed((name_of(pod) for pod in running if host_ports(pod) & wanted), 2)
+    return f"its hostPort {listed(wanted)} is already taken on every node that fits" + (holders and f", by pod {holders}")
 
 
 def _claims(suspect: Suspect) -> str:

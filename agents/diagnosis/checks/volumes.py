@@ -10,7 +10,7 @@ from agents.diagnosis.findings import Finding, Severity, listed, quoted
 
 def claims_of(pod: Obj) -> list[str]:
     return [
-        dig(volume, "persistentVolumeClaim.claimName") or f"{name_of(pod)}-{volume['name']}"
+        dig(volume, "persistentVolumeClaim.claimName") or f"{dig(pod, 'metadata.name', '')}-{volume['name']}"
         for volume in dig(pod, "spec.volumes", [])
         if "persistentVolumeClaim" in volume or "ephemeral" in volume
     ]

@@ -1,0 +1,1 @@
+"""The agents, their instructions, models and budgets."""

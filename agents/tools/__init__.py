@@ -1,0 +1,1 @@
+"""What a model may call, and typed commands too: validated, bounded and redacted."""

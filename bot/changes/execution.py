@@ -1,0 +1,178 @@
+"""The only code that changes a cluster. It is not a tool, and only `approval` may import it."""
+
+import time
+from contextlib import suppress
+
+from agents.cluster.connection import ApiError
+from agents.cluster.objects import Obj, annotations_of, is_deleting, ref_of
+from agents.diagnosis.findings import count, listed
+from bot.changes import calls
+from bot.changes.ledger import LEASE, Ledger
+from bot.changes.plan import ANNOTATION, RUNNING, UNDOABLE, Eviction, Plan, Request
+from bot.changes.preview import evictions_of, hushed, pods_to_drain, preview, read
+from bot.changes.verification import pods_of
+from bot.clusters import Cluster
+from bot.settings import Changes
+
+_CONFLICTS = 5
+_RETRY_IN = 3
+
+
+class Stale(Exception):
+    """The cluster is no longer as the card showed it."""
+
+
+async def _send(cluster: Cluster, plan: Plan, call: calls.Call) -> None:
+    headers = call.headers(cluster, ",".join(person.id for person in plan.approvers))
+    async with cluster.writes.open(call.path, {"fieldManager": "firstfive"}, headers, method=call.method, body=call.body):
+        pass
+
+
+async def _is_gone(cluster: Cluster, eviction: Eviction) -> bool:
+    pod = await read(cluster, eviction.pod)
+    return not pod or pod["metadata"]["uid"] != eviction.uid or is_deleting(pod)
+
+
+async def _has_landed(cluster: Cluster, plan: Plan, request: Request) -> bool:
+    """After a crash or a timeout, the object itself says whether our write arrived."""
+    if not (request.patch or request.job):
+        return await _is_gone(cluster, request.evictions[0])
+    written = await read(cluster, ref_of(request.job) if request.job else plan.target)
+    return bool(written) and annotations_of(written or {}).get(ANNOTATION) == plan.annotation
+
+
+async def _recheck(cluster: Cluster, plan: Plan, request: Request) -> Obj:
+    live = await read(cluster, plan.target)
+    if not live or live["metadata"]["uid"] != plan.uid or is_deleting(live):
+        raise Stale(f"{plan.target} was deleted or replaced after the card was made.")
+    if annotations_of(live).get(ANNOTATION, "") != plan.last_change:
+        raise Stale(f"Another approved change reached {plan.target.name} after the card was made.")
+    if plan.target.kind == "Node" and plan.remedy and plan.remedy.action == "drain":
+        request = request.model_copy(update={"evictions": evictions_of(await pods_to_drain(cluster, plan.target.name))})
+    try:
+        seen = await preview(cluster, live, request)
+    except ApiError as error:
+        if error.status in (404, 422):
+            raise Stale(f"{plan.target.name} changed after the card was made, and the change no longer fits.") from None
+        raise
+    if seen.request.fingerprint != request.fingerprint or seen.live["metadata"]["uid"] != plan.uid:
+        raise Stale(f"{plan.target.name} changed after the card was made, so the diff would now differ.")
+    return seen.live
+
+
+async def _obstacle(ledger: Ledger, plan: Plan, rules: Changes) -> str | None:
+    async with ledger.transaction() as transaction:
+        frozen_by = await transaction.frozen_by(plan)
+    return f"{frozen_by} froze changes." if frozen_by else "I have been set to read-only." if rules.read_only else None
+
+
+async def _intend(ledger: Ledger, plan: Plan, pods: list[str]) -> Plan | None:
+    """Puts on record that the write is about to be sent. A freeze either precedes this or comes too late."""
+    async with ledger.transaction() as transaction:
+        if (await transaction.get(plan.id)).version != plan.version:
+            return None
+        if frozen_by := await transaction.frozen_by(plan):
+            await transaction.save(plan.but(state="not applied", detail=f"{frozen_by} froze changes."), "not applied")
+            return None
+        return await transaction.save(plan.but(state="executing", pods_before=pods, due=time.time() + LEASE), "executing")
+
+
+async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request, rules: Changes) -> Plan | None:
+    """The first write, at most once. Returns the plan if that write has landed."""
+    for _ in range(_CONFLICTS):
+        if plan.state == "executing" and await _has_landed(cluster, plan, request):
+            return plan
+        if rules.read_only or time.time() > plan.expires:
+            why = "I have been set to read-only." if rules.read_only else "The plan expired before it could be sent."
+            await ledger.end(plan, "not applied", why)
+            return None
+        try:
+            live = await _recheck(cluster, plan, request)
+        except Stale:
+            # An earlier attempt of ours may have landed in the meantime.
+            if plan.state == "executing" and await _has_landed(cluster, plan, request):
+                return plan
+            raise
+        pods = [pod["metadata"]["uid"] for pod in await pods_of(cluster, live)]
+        if not (intended := await _intend(ledger, plan, pods)):
+            return None
+        plan = intended
+        if request.job:
+            call = calls.creating(request.job, plan.annotation)
+        else:
+            call = calls.patching(live, request.patch, plan.annotation) if request.patch else calls.evicting(request.evictions[0])
+        try:
+            await _send(cluster, plan, call)
+            return plan
+        except ApiError as error:
+            if error.status == 0 or error.status >= 500:
+                await ledger.move(plan, due=time.time() + _RETRY_IN)  # unknown: look before sending again
+                return None
+            if error.status != 409:
+                await ledger.end(plan, "not applied", f"The API server refused it: {hushed(error, live, request.patch)}")
+                return None
+    await ledger.end(plan, "not applied", f"{plan.target.name} kept changing under me. Ask again.")
+    return None
+
+
+async def _drain(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request, rules: Changes) -> bool:
+    """Evicts what budgets allow, and comes back for the rest. True once the node is empty."""
+    left = [each for each in request.evictions if not await _is_gone(cluster, each)]
+    stop = await _obstacle(ledger, plan, rules) if left else None
+    if left and not stop and time.time() > plan.applied + rules.give_up_after:
+        stop = "Their evictions were still refused when the time ran out."
+    for eviction in [] if stop else list(left):
+        with suppress(ApiError):  # a budget says 429; the next round sees what is still there
+            await _send(cluster, plan, calls.evicting(eviction))
+            left.remove(eviction)
+    if stop:
+        names = listed(each.pod.name for each in left)
+        detail = f"Partly drained: {count(len(left), 'pod')} left ({names}). {stop} The node is still cordoned."
+        await ledger.move(plan, "failed", state="failed", detail=detail, due=plan.applied + rules.undo_for)
+    elif left:
+        await ledger.move(plan, due=time.time() + _RETRY_IN)
+    return not left
+
+
+async def _record_applied(ledger: Ledger, plan: Plan) -> None:
+    async with ledger.transaction() as transaction:
+        if (await transaction.get(plan.id)).state != "executing":
+            return
+        await transaction.save(plan.but(state="applied", detail="", due=time.time()), "executed")
+        for other in await transaction.rivals(plan, "pending", *UNDOABLE):
+            if other.state == "pending":
+                await transaction.save(other.but(state="superseded", detail=f"“{plan.title}” was applied first."), "superseded")
+            elif other.id == plan.undoes:
+                await transaction.save(other.but(state="undone", detail=f"Undone with the approval of {plan.approvers[-1]}."), "undone")
+            elif other.request and plan.request and other.request.expected.keys() & plan.request.expected.keys():
+                # Our own later change is not a revert.
+                if other.state == "applied":
+                    await transaction.save(other.but(state="overtaken", detail=f"“{plan.title}” came before it was verified."), "overtaken")
+                else:
+                    await transaction.save(other.but(request=other.request.model_copy(update={"expected": {}})))
+
+
+async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rules: Changes) -> None:
+    """Applies an approved plan exactly once. Safe to call again after a crash at any point. Raises `Stale`."""
+    request = plan.request
+    if plan.state not in RUNNING or not request or len(plan.approvers) < plan.approvals_needed:
+        raise ValueError(f"plan {plan.id} is not approved")
+    try:
+        landed = plan if plan.applied else await _write(cluster, ledger, plan, request, rules)
+        if not landed:
+            return
+        if not landed.applied:
+            landed = landed.but(applied=time.time())
+            if request.patch and request.evictions and not await ledger.move(landed, applied=landed.applied):
+                return
+        if not (request.patch and request.evictions) or await _drain(cluster, ledger, landed, request, rules):
+            await _record_applied(ledger, landed)
+    except ApiError as error:
+        current = await ledger.get(plan.id) or plan
+        if current.state == "approved":
+            await ledger.end(current, "not applied", f"The last check failed: {error}")
+        elif current.state == "executing" and error.status not in (0, 401, 429) and error.status < 500 and not current.applied:
+            await ledger.end(current, "not applied", f"The API server refused it: {error}")
+        elif current.state == "executing":
+            detail = "The API server is not answering, so I do not know yet whether it was applied. I keep looking."
+            await ledger.move(current, "" if current.detail == detail else "unknown", detail=detail, due=time.time() + _RETRY_IN)

@@ -1,0 +1,168 @@
+"""Turns a remedy into an immutable plan, by a server-side dry-run."""
+
+import os
+import secrets
+import time
+from dataclasses import dataclass
+
+from agents.cluster.connection import ApiError
+from agents.cluster.kinds import KINDS, ROLLOUT_KINDS
+from agents.cluster.objects import Obj, Ref, annotations_of, ref_of
+from agents.cluster.reader import Reader
+from agents.cluster.redaction import redact
+from agents.cluster.revisions import Revision, history, history_query
+from agents.cluster.scope import Scope
+from agents.diagnosis.evidence import Evidence, gather
+from agents.diagnosis.findings import count, listed, shorten
+from agents.diagnosis.graph import Walk
+from agents.errors import Refusal
+from agents.remedies import Remedy, Rollback
+from bot.changes import edits
+from bot.changes.ledger import Ledger
+from bot.changes.patches import patch_and_inverse
+from bot.changes.plan import ANNOTATION, Origin, Plan, Request
+from bot.changes.preview import evictions_of, pods_to_drain, preview, read
+from bot.changes.warnings import warnings_for
+from bot.clusters import Cluster, Clusters
+from bot.settings import Settings
+
+OWN_POD = Ref("Pod", os.environ.get("POD_NAMESPACE", ""), os.environ.get("POD_NAME", ""))
+
+
+class ManualOnly(Refusal):
+    """The change is sound, but the bot may not make it."""
+
+    def __init__(self, why: str, remedy: Remedy | None) -> None:
+        super().__init__(why)
+        self.remedy = remedy
+
+
+@dataclass(frozen=True)
+class _Draft:
+    id: str
+    title: str
+    live: Obj
+    request: Request
+    remedy: Remedy | None = None
+    revision: Revision | None = None
+    evicted: tuple[Obj, ...] = ()
+    undoes: str = ""
+
+
+class Planner:
+    def __init__(self, settings: Settings, clusters: Clusters, ledger: Ledger) -> None:
+        self._settings, self._clusters, self._ledger = settings, clusters, ledger
+
+    def scope(self, origin: Origin) -> Scope:
+        """Looked up at each use, so that a narrowed configuration also binds plans made before it."""
+        channel = self._settings.channels.get(origin.thread.channel)
+        return channel.scope if channel and origin.cluster in self._clusters.of(channel) else Scope()
+
+    async def _target(self, origin: Origin, target: Ref) -> tuple[Cluster, Obj]:
+        cluster = self._clusters[origin.cluster]
+        if KINDS[target.kind].namespaced != bool(target.namespace):
+            raise Refusal(f"A {target.kind} {'has no' if target.namespace else 'needs a'} namespace.")
+        Reader(cluster.reads, self.scope(origin)).permit(KINDS[target.kind], target.namespace)
+        if not (live := await read(cluster, target)):
+            raise Refusal(f"There is no {target}. A change needs the exact name.")
+        return cluster, live
+
+    async def propose(self, remedy: Remedy, origin: Origin) -> tuple[Plan, bool]:
+        """The plan, and whether it is new: identical proposals in a thread share one card."""
+        if remedy.target.kind not in (kinds := edits.APPLIES_TO[remedy.action]):
+            raise Refusal(f"I can {remedy.action.replace('_', ' ')} only for {listed(kinds, 9)}, not for a {remedy.target.kind[:60]}.")
+        cluster, live = await self._target(origin, remedy.target)
+        plan_id, revisions, revision = secrets.token_hex(8), [], None
+        if isinstance(remedy, Rollback):
+            query = history_query(live)
+            listing = await cluster.reads.get(query.kind.path(query.namespace), {"labelSelector": query.labels})
+            revisions = history(live, listing["items"])
+            revision = edits.revision_for(remedy, live, revisions)
+            remedy = remedy.model_copy(update={"revision": revision.number})
+        patch, inverse = patch_and_inverse(live, edits.edits_for(remedy, live, revisions))
+        evicted = [live] if remedy.action == "evict" else []
+        if remedy.action == "drain":
+            evicted = await pods_to_drain(cluster, remedy.target.name)
+            if hidden := sum(not self.scope(origin).allows(ref_of(pod).namespace) for pod in evicted):
+                raise Refusal(
+                    f"The drain would evict {count(hidden, 'pod')} outside this channel's namespaces, which the card "
+                    "could not show. Ask in a channel that sees them all."
+                )
+        request = Request(
+            patch=patch,
+            inverse=[] if remedy.action == "restart" else inverse,
+            job=edits.job_from(live, plan_id) if remedy.action == "trigger" else None,
+            evictions=evictions_of(evicted),
+        )
+        return await self._offer(cluster, origin, _Draft(plan_id, remedy.title, live, request, remedy, revision, tuple(evicted)))
+
+    async def undo(self, done: Plan, origin: Origin) -> tuple[Plan, bool]:
+        if not (done.request and done.can_undo):
+            raise Refusal("That change can no longer be undone from its card. Ask for the change you want instead.")
+        cluster, live = await self._target(origin, done.target)
+        if live["metadata"]["uid"] != done.uid:
+            raise Refusal(f"{done.target} has been replaced since, so there is nothing to undo.")
+        request = Request(patch=done.request.inverse, inverse=done.request.patch)
+        title = done.title.removeprefix("Undo: ") if done.undoes and done.title.startswith("Undo: ") else f"Undo: {done.title}"
+        return await self._offer(cluster, origin, _Draft(secrets.token_hex(8), title, live, request, undoes=done.id))
+
+    async def again(self, stale: Plan) -> tuple[Plan, bool]:
+        if stale.remedy:
+            return await self.propose(stale.remedy, stale.origin)
+        return await self.undo(await self._ledger.get(stale.undoes) or stale, stale.origin)
+
+    async def _offer(self, cluster: Cluster, origin: Origin, draft: _Draft) -> tuple[Plan, bool]:
+        rules, target = self._settings.changes, ref_of(draft.live)
+        if rules.read_only:
+            raise ManualOnly("I am read-only. For an Approve button, set changes.readOnly to false.", draft.remedy)
+        try:
+            seen = await preview(cluster, draft.live, draft.request)
+        except ApiError as error:
+            if error.status == 403 and " cannot " in str(error):
+                setting = f"add {target.namespace} to writes.namespaces" if target.namespace else "set writes.nodes"
+                why = f"I have no write access here. For an Approve button, {setting} in the Helm values, or grant the RBAC."
+                raise ManualOnly(why, draft.remedy) from None
+            raise Refusal(f"{draft.title}: the dry-run failed, so there is nothing to approve. {error}") from None
+        if not seen.diff:
+            raise Refusal(f"{draft.title}: that would change nothing, so there is nothing to approve.")
+
+        def consequences(evidence: Evidence) -> tuple[list[str], list[Ref]]:
+            owners = [Walk(evidence).owner(each) for each in (draft.evicted or [seen.live])]
+            watched = [ref_of(each) for each in owners if each["kind"] in ROLLOUT_KINDS]
+            watched += [ref_of(draft.request.job)] if draft.request.job else []
+            return warnings_for(evidence, seen.live, seen.request, draft.revision, [*draft.evicted], OWN_POD), watched
+
+        warnings, watched = await gather(Reader(cluster.reads, self.scope(origin)), Evidence(self.scope(origin)), consequences)
+        protected = Scope((*rules.protected_namespaces, OWN_POD.namespace))
+        now = time.time()
+        plan = Plan(
+            id=draft.id,
+            origin=origin.model_copy(update={"reason": shorten(redact(origin.reason), 300)}),
+            title=shorten(draft.title, 140),
+            target=target,
+            uid=seen.live["metadata"]["uid"],
+            remedy=draft.remedy,
+            undoes=draft.undoes,
+            diff=seen.diff,
+            warnings=list(map(redact, warnings)),
+            approvals_needed=2 if protected.allows(target.namespace) or (draft.remedy and draft.remedy.action == "drain") else 1,
+            self_approval=rules.self_approval,
+            last_change=annotations_of(seen.live).get(ANNOTATION, ""),
+            watched=sorted(set(watched)),
+            created=now,
+            expires=now + rules.expire_after,
+            due=now + rules.expire_after,
+            request=seen.request,
+        )
+        async with self._ledger.transaction() as transaction:
+            for other in await transaction.rivals(plan, "pending"):
+                if other.origin.thread == origin.thread and other.expires > now and _same(plan, other):
+                    return other, False
+            return await transaction.save(plan.but(detail=plan.origin.reason), "proposed", origin.requester), True
+
+
+def _same(one: Plan, other: Plan) -> bool:
+    # A restart's timestamp and a Job's name differ every time.
+    if one.remedy and one.remedy.action in ("restart", "trigger"):
+        return one.remedy == other.remedy and one.uid == other.uid
+    return bool(one.request and other.request and one.request.fingerprint == other.request.fingerprint)

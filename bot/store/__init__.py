@@ -1,0 +1,1 @@
+"""Tables, the audit trail and the job queue."""
