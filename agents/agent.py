@@ -34,13 +34,15 @@ class _FixedScope(BasePlugin):
         folder = os.environ.get("FIRSTFIVE_RUNBOOKS")
         self._runbooks = Runbooks(Path(folder) if folder else None)
 
-    async def on_user_message_callback(self, *, invocation_context: InvocationContext, user_message: types.Content) -> types.Content:
+    async def on_user_message_callback(
+        self, *, invocation_context: InvocationContext, user_message: types.Content
+    ) -> types.Content:
         await asyncio.to_thread(self._runbooks.refresh)
         begin(Turn(Reader(self._connection, self._scope), runbooks=self._runbooks.find))
         return types.UserContent(redact(text_of(user_message)))
 
     async def close(self) -> None:
-        await self._connection.close()
+        await self._connection.aclose()
 
 
 if not (_models := chosen_models(AgentOptions())):

@@ -4,7 +4,16 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 AgentName = Literal["coordinator", "diagnostics", "operator", "knowledge", "summariser"]
@@ -33,7 +42,9 @@ Positive = Annotated[int, Field(gt=0)]
 
 
 class Options(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, extra="forbid", frozen=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -41,7 +52,11 @@ class Options(BaseModel):
         if not isinstance(given, dict):
             return given
         known = {name.replace("_", ""): to_camel(name) for name in cls.model_fields}
-        return {known.get(re.sub("[_-]", "", str(key)).lower(), key): value for key, value in given.items() if value is not None}
+        return {
+            known.get(re.sub("[_-]", "", str(key)).lower(), key): value
+            for key, value in given.items()
+            if value is not None
+        }
 
 
 class Budget(Options):

@@ -7,12 +7,36 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model_validator
 
 from agents.cluster.differences import Named, parse_path
+from agents.cluster.kinds import ROLLOUT_KINDS
 from agents.cluster.objects import Ref
+
+_TEMPLATED = (*ROLLOUT_KINDS, "CronJob")
+APPLIES_TO: dict[str, tuple[str, ...]] = {
+    "scale": ("Deployment", "StatefulSet"),
+    "restart": ROLLOUT_KINDS,
+    "rollback": ROLLOUT_KINDS,
+    "set_image": _TEMPLATED,
+    "set_resources": _TEMPLATED,
+    "set_env": _TEMPLATED,
+    "pause": ("Deployment",),
+    "resume": ("Deployment", "CronJob", "Job"),
+    "suspend": ("CronJob", "Job"),
+    "trigger": ("CronJob",),
+    "set_autoscaler": ("HorizontalPodAutoscaler",),
+    "set_config": ("ConfigMap",),
+    "patch": (*_TEMPLATED, "Service", "Ingress"),
+    "evict": ("Pod",),
+    "cordon": ("Node",),
+    "uncordon": ("Node",),
+    "drain": ("Node",),
+}
 
 Count = Annotated[int, Field(ge=0, le=10_000)]
 Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$", max_length=253)]
 Value = Annotated[str, Field(max_length=100_000)]
-Amounts = dict[Literal["cpu", "memory", "ephemeral-storage"], Annotated[str, Field(pattern=r"^[0-9.]{1,12}[a-zA-Z]{0,2}$")]]
+Amounts = dict[
+    Literal["cpu", "memory", "ephemeral-storage"], Annotated[str, Field(pattern=r"^[0-9.]{1,12}[a-zA-Z]{0,2}$")]
+]
 
 
 class Proposal(BaseModel):
@@ -206,3 +230,7 @@ Remedy = Scale | Rollback | SetImage | SetResources | SetEnv | SetAutoscaler | S
 REMEDY: TypeAdapter[Remedy] = TypeAdapter(
     Annotated[Remedy, Field(discriminator="action")], config=ConfigDict(defer_build=True)
 )
+
+
+def described(remedy: Remedy) -> dict[str, JsonValue]:
+    return remedy.model_dump(mode="json") | {"title": remedy.title, "command": remedy.command}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agents.cluster.connection import Connection
 from agents.errors import Refusal
 from bot import settings
-from bot.settings import Channel, Settings
+from bot.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,14 @@ class Clusters:
     def __init__(self, config: Settings) -> None:
         found = [_connect(*each) for each in config.clusters.items()] or [_connect(None, settings.Cluster())]
         self.all = {cluster.name: cluster for cluster in found}
+        self.default = found[0]
 
     def __getitem__(self, name: str) -> Cluster:
         if name not in self.all:
             raise Refusal(f"Cluster {name} is no longer in the configuration. Ask again.")
         return self.all[name]
 
-    def of(self, channel: Channel) -> list[str]:
-        """The clusters that a channel sees, its default first."""
-        return channel.clusters or list(self.all)[:1]
-
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for cluster in self.all.values():
-            await cluster.reads.close()
-            await cluster.writes.close()
+            await cluster.reads.aclose()
+            await cluster.writes.aclose()

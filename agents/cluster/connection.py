@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,7 @@ class Connection:
         self._session: aiohttp.ClientSession | None = None
         self._token: asyncio.Future[str | None] | None = None
         self._token_checked = 0.0
+        self._room = asyncio.Semaphore(48)
 
     def _tls_context(self) -> ssl.SSLContext:
         tls = ssl.create_default_context(cafile=self._settings.ssl_ca_cert)
@@ -93,7 +95,7 @@ class Connection:
         seconds: float = TIMEOUT,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=64, ssl=self._tls, keepalive_timeout=80),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls, keepalive_timeout=80),
             headers={"User-Agent": "firstfive"},
             skip_auto_headers=["Accept-Encoding"],
             read_bufsize=2**20,
@@ -130,10 +132,28 @@ class Connection:
             return ApiError(response.status, f"HTTP {response.status}: {text[:200].strip()}")
 
     async def get(self, path: str, params: Mapping[str, str] | None = None, accept: str = "application/json") -> Any:
-        async with self.open(path, params, {"Accept": accept}) as response:
+        # Watches and writes do not count, so a burst of reads never holds them up.
+        async with self._room, self.open(path, params, {"Accept": accept}) as response:
             return json.loads(await response.read())
 
-    async def close(self) -> None:
+    async def pages(self, path: str, params: Mapping[str, str] | None = None, size: int = 500) -> AsyncIterator[Any]:
+        token = ""
+        while True:
+            yield (page := await self.get(path, {**(params or {}), "limit": str(size), "continue": token}))
+            if not (token := page["metadata"].get("continue")):
+                return
+
+    async def certificate_expiry(self) -> datetime | None:
+        """Of the API server's own certificate, as it presents it."""
+        async with self.open(
+            "/api/v1/nodes", {"watch": "1", "timeoutSeconds": "1", "fieldSelector": "metadata.name=-"}
+        ) as stream:
+            # Only a response that is still streaming holds on to its connection.
+            transport = stream.connection.transport if stream.connection else None
+            ends = ((transport and transport.get_extra_info("peercert")) or {}).get("notAfter")
+        return datetime.fromtimestamp(ssl.cert_time_to_seconds(ends), UTC) if ends else None
+
+    async def aclose(self) -> None:
         if self._session:
             await self._session.close()
             self._session = None

@@ -52,9 +52,7 @@ def _children(value: Any) -> dict[str | int | Named, Any] | None:
         return None
     names = [item.get("name") for item in value]
     if all(isinstance(name, str) for name in names) and len(set(names)) == len(names):
-        return {
-            Named(item["name"]): {key: each for key, each in item.items() if key != "name"} for item in value
-        }
+        return {Named(item["name"]): {key: each for key, each in item.items() if key != "name"} for item in value}
     return dict(enumerate(value))
 
 
@@ -62,14 +60,18 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Difference]:
     if old == new:
         return
     before, after = _children(old), _children(new)
-    if (before is None and (after is None or old not in (None, {}, []))) or (after is None and new not in (None, {}, [])):
+    if (before is None and (after is None or old not in (None, {}, []))) or (
+        after is None and new not in (None, {}, [])
+    ):
         yield Difference(path, old, new)
         return
     before, after = before or {}, after or {}
     for step in before | after:
         yield from differences(before.get(step), after.get(step), (*path, step))
     # Order matters to init containers, and to variables that refer to each other.
-    order = [[step.name for step in one if isinstance(step, Named) and step in other] for one, other in
-             ((before, after), (after, before))]
+    order = [
+        [step.name for step in one if isinstance(step, Named) and step in other]
+        for one, other in ((before, after), (after, before))
+    ]
     if order[0] != order[1]:
         yield Difference((*path, "(order)"), *order)

@@ -23,12 +23,12 @@ _SECRET_WORD = (
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|^key$", re.I)
 # These name or describe a secret; they do not hold one.
 _ABOUT_A_SECRET = re.compile(r"(?:name|ref|file|path|dir|ttl|seconds|timeout|expiry|enabled|mode|type)s?$", re.I)
-_NOT_A_COMPLAINT = re.compile(
+_COMPLAINT = re.compile(
     r"(?:error|failed|invalid|expired|missing|unauthorized|forbidden|denied|permission|not|no|unable|cannot|could"
     r"|connection|context|dial|open|timeout|required|must|x509|secrets?|get|post)[:.,;]?",
     re.I,
 )
-_VALUE = re.compile(r"(?:true|false|null|none|\$\{?\(?\w+\)?\}?|\*+)[.,;]?", re.I)
+_NOT_A_VALUE = re.compile(r"(?:true|false|null|none|\$\{?\(?\w+\)?\}?|\*+)[.,;]?", re.I)
 _VALUE = r"""(?P<value>\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|“[^”\n]{1,2000}”|[^\s"'&]{1,2000})"""
 _NAMED = re.compile(
     rf"""(?P<name>{_SECRET_WORD}[\w-]{{0,40}})\\?["']?[ \t]{{0,3}}(?:=>|[:=])[ \t]{{0,8}}"""

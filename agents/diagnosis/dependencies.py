@@ -50,7 +50,7 @@ def in_log(evidence: Evidence, pod: Obj, lines: list[str], own: set[str]) -> lis
 
 
 def in_environment(evidence: Evidence, pod: Obj, own: set[str]) -> list[Dependency]:
-    namespace, settings = namespace_of(pod), {}
+    namespace, settings = namespace_of(pod), dict[str, str]()
     for container in containers_of(pod):
         for source in container.get("envFrom", []):
             if name := dig(source, "configMapRef.name"):

@@ -88,7 +88,10 @@ class Evidence:
         return self.select(kind, fields=f"metadata.name={name}")
 
     def custom_kinds(self) -> list[Kind]:
-        return [Kind(**kind | {"short": tuple(kind["short"])}) for kind in self.found(Discovery())]
+        return [
+            Kind(kind["name"], kind["api"], kind["plural"], kind["namespaced"], tuple(kind["short"]))
+            for kind in self.found(Discovery())
+        ]
 
     def events(self, obj: Obj, *reasons: str) -> list[Obj]:
         """Newest first. With no reason given, every warning."""

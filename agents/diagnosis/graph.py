@@ -21,7 +21,18 @@ from agents.cluster.objects import (
 from agents.cluster.queries import Select
 from agents.cluster.readiness import is_finished, is_ready, pods_query, readiness, ready_pods, wanted_pods
 from agents.cluster.revisions import history, history_query
-from agents.diagnosis.checks import admission, conditions, jobs, lifecycle, policies, rollouts, routes, scaling, services, volumes
+from agents.diagnosis.checks import (
+    admission,
+    conditions,
+    jobs,
+    lifecycle,
+    policies,
+    rollouts,
+    routes,
+    scaling,
+    services,
+    volumes,
+)
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding
 from agents.diagnosis.history import blame_config, blame_revision, stale_config
@@ -143,7 +154,11 @@ class Walk:
             if revisions[0].made(pod):
                 edited = blame_config(evidence, finding, pod, revisions[0].source)
                 return edited if edited != finding else blame_revision(evidence, finding, workload, revisions, pods)
-            if ref.kind == "StatefulSet" and finding.severity == "critical" and not any(map(revisions[0].made, pods[:1])):
+            if (
+                ref.kind == "StatefulSet"
+                and finding.severity == "critical"
+                and not any(map(revisions[0].made, pods[:1]))
+            ):
                 cause = f"{finding.cause} Pod {name_of(pod)} is on an old revision, and a StatefulSet never replaces "
                 return replace(finding, cause=cause + "a pod that is not ready: delete it.", remedy=None)
             return finding
@@ -212,7 +227,9 @@ class Walk:
             finding
             for finding in self.examine(service)
             if finding.severity == "critical"
-            and (finding.object.kind == "Service" or not any(map(is_ready, services.pods_behind(self.evidence, service))))
+            and (
+                finding.object.kind == "Service" or not any(map(is_ready, services.pods_behind(self.evidence, service)))
+            )
         ]
         return worst(found)
 
@@ -227,7 +244,9 @@ class Walk:
                 yield broken
             elif service := self.evidence.get("Service", backend.namespace, backend.service):
                 start = f"{route['kind']} {name_of(route)} sends {backend.host}{backend.path} to {backend.service}"
-                yield from (each.explains(start) if each.severity == "critical" else each for each in self.examine(service))
+                yield from (
+                    each.explains(start) if each.severity == "critical" else each for each in self.examine(service)
+                )
         yield from routes.check(self.evidence, route)
 
     def _node(self, node: Obj) -> Iterator[Finding | None]:

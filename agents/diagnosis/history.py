@@ -69,12 +69,16 @@ def blame_revision(
     if not relevant:
         return finding
     when = span((evidence.now - current.created).total_seconds())
-    heading = f"Revision {good.number} → {current.number}, {when} ago" + f"; revision {good.number} still serves" * serving
+    heading = (
+        f"Revision {good.number} → {current.number}, {when} ago" + f"; revision {good.number} still serves" * serving
+    )
     return replace(
         finding,
         cause=f"{finding.cause} Revision {current.number} {listed(map(_sentence, relevant), 2)}.",
         changed=(heading, *map(_line, changes[:8]), *[f"and {len(changes) - 8} more"] * (len(changes) > 8)),
-        remedy=finding.remedy if dig(workload, "spec.paused") else Rollback(target=ref_of(workload), revision=good.number),
+        remedy=finding.remedy
+        if dig(workload, "spec.paused")
+        else Rollback(target=ref_of(workload), revision=good.number),
     )
 
 
@@ -99,7 +103,11 @@ def _edit(evidence: Evidence, config: Obj, write: Obj) -> str:
 def blame_config(evidence: Evidence, finding: Finding, pod: Obj, revision: Obj) -> Finding:
     if "" not in finding.fields and finding.code != "ConfigKeyMissing":
         return finding
-    writes = [each for each in _config_writes(evidence, pod, revision) if evidence.seconds_since(each[1]["time"]) < 7 * _RECENT]
+    writes = [
+        each
+        for each in _config_writes(evidence, pod, revision)
+        if evidence.seconds_since(each[1]["time"]) < 7 * _RECENT
+    ]
     if not writes:
         return finding
     edits = [_edit(evidence, *each) for each in writes]
@@ -113,7 +121,9 @@ def stale_config(evidence: Evidence, workload: Obj, pod: Obj) -> Finding | None:
     start = {"metadata": {"creationTimestamp": min(filter(None, started), default=None)}}
     for config, write in _config_writes(evidence, pod, start):
         if any(started) and config_maps_of(pod)[name_of(config)]:
-            cause = f"{_edit(evidence, config, write)}, but {name_of(workload)} reads it only at start (env or subPath) "
+            cause = (
+                f"{_edit(evidence, config, write)}, but {name_of(workload)} reads it only at start (env or subPath) "
+            )
             cause += "and has not restarted, so it still has the old values."
             restart = Act(action="restart", target=ref_of(workload)) if workload["kind"] != "Pod" else None
             return Finding("ConfigNotLoaded", ref_of(workload), cause, severity="info", remedy=restart)

@@ -13,12 +13,18 @@ def exactly(evidence: Evidence, name: str, kinds: Sequence[str], namespace: str)
 
 
 def no_such(evidence: Evidence, name: str, kinds: Sequence[str], namespace: str) -> Refusal:
+    if evidence.wanted:  # the exact search is not finished, so do not list every name yet
+        return Refusal("The cluster did not answer. Try again.")
     if evidence.unchecked:
         return Refusal(f"I could not look for {name}: {next(iter(evidence.unchecked.values()))}")
-    close = nearest(name, {each for kind in kinds for each in evidence.names(kind, namespace)})
+    close = nearest(
+        name, {each for kind in kinds if kind != "Pod" or namespace for each in evidence.names(kind, namespace)}
+    )
     # Looked up again by name, because only that is held to the scope.
     real = exactly(evidence, close, kinds, namespace) if close else []
-    hint = f"Did you mean {listed((f'{ref.name} in {ref.namespace}' if ref.namespace else ref.name for ref in real), 3)}?"
+    hint = (
+        f"Did you mean {listed((f'{ref.name} in {ref.namespace}' if ref.namespace else ref.name for ref in real), 3)}?"
+    )
     place = f" in {namespace or evidence.scope}" if kinds != ("Node",) else ""
     what = kinds[0] if len(kinds) == 1 else "workload"
     return Refusal(f"There is no {what} named {name}{place}. {hint if real else 'I need its exact name.'}")

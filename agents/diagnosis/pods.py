@@ -6,7 +6,17 @@ from dataclasses import replace
 from agents.cluster.objects import Obj, Ref, containers_of, dig, is_deleting, labels_of, name_of, statuses_of
 from agents.cluster.readiness import is_ready
 from agents.diagnosis import dependencies
-from agents.diagnosis.checks import conditions, crashes, images, lifecycle, policies, probes, scheduling, starting, volumes
+from agents.diagnosis.checks import (
+    conditions,
+    crashes,
+    images,
+    lifecycle,
+    policies,
+    probes,
+    scheduling,
+    starting,
+    volumes,
+)
 from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, count, listed, near_miss, quoted
@@ -75,7 +85,11 @@ def _dependency(suspect: Suspect, finding: Finding | None, service_fault: Servic
     own = {suspect.name, *labels_of(pod).values(), *(each["name"] for each in containers_of(pod))}
     lines = list(finding.evidence) if finding else []
     # Of a failing pod's evidence, only the quoted log line is about what it calls; a probe's message is not.
-    lines = [line for line in lines if not line.startswith(("Container ", "Readiness probe", "Liveness probe", "Startup probe"))]
+    lines = [
+        line
+        for line in lines
+        if not line.startswith(("Container ", "Readiness probe", "Liveness probe", "Startup probe"))
+    ]
     needed = dependencies.in_log(evidence, pod, lines[:2], own)
     troubled = any(dependencies.NETWORK_TROUBLE.search(line) for line in lines[:1])
     if troubled or not lines:
@@ -95,7 +109,9 @@ def _dependency(suspect: Suspect, finding: Finding | None, service_fault: Servic
             return suspect.finding("DependencyWrongPort", cause, need.named_by, fields=("env", "args", "command"))
         if service and (fault := service_fault(service, pod | {"metadata": pod["metadata"] | {"name": suspect.name}})):
             deeper = fault.explains(start, need.named_by)
-            return replace(deeper, fields=(), root=fault.root or str(fault.object), severity="critical" if finding else "warning")
+            return replace(
+                deeper, fields=(), root=fault.root or str(fault.object), severity="critical" if finding else "warning"
+            )
     if troubled and finding:
         for wall in policies.around(evidence, pod | {"metadata": pod["metadata"] | {"name": suspect.name}}, set()):
             if wall.code == "DnsBlocked":

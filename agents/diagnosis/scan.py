@@ -4,7 +4,19 @@ import re
 from collections.abc import Iterator
 
 from agents.cluster.kinds import ROLLOUT_KINDS
-from agents.cluster.objects import Obj, Ref, config_maps_of, containers_of, controller_of, dig, labels_of, name_of, namespace_of, ref_of, template_of
+from agents.cluster.objects import (
+    Obj,
+    Ref,
+    config_maps_of,
+    containers_of,
+    controller_of,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    ref_of,
+    template_of,
+)
 from agents.cluster.selectors import pairs, selects
 from agents.diagnosis.checks import routes, scaling, services, volumes
 from agents.diagnosis.evidence import Evidence
@@ -21,17 +33,29 @@ def _containers(workload: Obj) -> Iterator[tuple[str, Severity, str]]:
         if security.get("privileged") or {"SYS_ADMIN", "ALL"} & set(dig(security, "capabilities.add", [])):
             yield "Privileged", "critical", f"container {name} is privileged, so it can take over its node"
         if security.get("runAsUser") == 0 or not (security.get("runAsNonRoot") or security.get("runAsUser")):
-            yield "MayRunAsRoot", "warning" if security.get("runAsUser") == 0 else "info", f"container {name} may run as root"
+            yield (
+                "MayRunAsRoot",
+                "warning" if security.get("runAsUser") == 0 else "info",
+                f"container {name} may run as root",
+            )
         if not re.search(r"@sha256:|:[^/]*\d[^/]*$", container["image"]):
             yield "FloatingTag", "warning", f"image {container['image']} has a floating tag, so a restart can change it"
         resources = container.get("resources", {})
-        if lacking := [each for each in ("cpu", "memory") if each not in resources.get("requests", {}) | resources.get("limits", {})]:
+        if lacking := [
+            each
+            for each in ("cpu", "memory")
+            if each not in resources.get("requests", {}) | resources.get("limits", {})
+        ]:
             yield "NoRequests", "warning", f"container {name} has no {listed(lacking)} request"
         if "memory" not in resources.get("limits", {}):
             yield "NoMemoryLimit", "warning", f"container {name} has no memory limit"
         if serves and container in pod["containers"]:
             if "readinessProbe" not in container:
-                yield "NoReadinessProbe", "warning", f"container {name} has no readiness probe, so a broken rollout looks fine"
+                yield (
+                    "NoReadinessProbe",
+                    "warning",
+                    f"container {name} has no readiness probe, so a broken rollout looks fine",
+                )
             if "livenessProbe" not in container:
                 yield "NoLivenessProbe", "info", f"container {name} has no liveness probe"
     if paths := [volume["hostPath"]["path"] for volume in pod.get("volumes", []) if "hostPath" in volume]:
@@ -66,7 +90,10 @@ def _wildcards(evidence: Evidence, namespace: str) -> Iterator[Finding]:
         place = namespace if kind == "Role" else ""
         if evidence.absent(kind, place, name):
             yield Finding("DanglingReference", ref_of(binding), f"{kind} {name} does not exist", severity="info")
-        elif any("*" in [*rule["verbs"], *rule.get("resources", [])] for rule in dig(evidence.get(kind, place, name), "rules", [])):
+        elif any(
+            "*" in [*rule["verbs"], *rule.get("resources", [])]
+            for rule in dig(evidence.get(kind, place, name), "rules", [])
+        ):
             who = listed(subject["name"] for subject in binding.get("subjects", []))
             yield Finding("WildcardRbac", ref_of(binding), f"it gives {who} the wildcard {kind} {name}")
 
@@ -76,10 +103,16 @@ def _namespace(evidence: Evidence, namespace: str) -> Iterator[Finding | None]:
     workloads = [*services.workloads_in(evidence, namespace), *evidence.select("CronJob", namespace)]
     workloads += [pod for pod in pods if not controller_of(pod)][:100]
     for workload in workloads:
-        yield from (Finding(code, ref_of(workload), why, severity=level) for code, level, why in _workload(evidence, workload))
+        yield from (
+            Finding(code, ref_of(workload), why, severity=level) for code, level, why in _workload(evidence, workload)
+        )
     for service in evidence.select("Service", namespace):
         selector = dig(service, "spec.selector")
-        if selector and pods.known and not any(services.fronts(service, template_of(each)) for each in [*workloads, *pods]):
+        if (
+            selector
+            and pods.known
+            and not any(services.fronts(service, template_of(each)) for each in [*workloads, *pods])
+        ):
             yield Finding("DanglingReference", ref_of(service), f"its selector {pairs(selector)} matches nothing")
     for ingress in evidence.select("Ingress", namespace):
         yield from (routes.broken_backend(evidence, ingress, backend) for backend in routes.backends(ingress))
@@ -99,8 +132,16 @@ def weak_spots(evidence: Evidence, namespace: str) -> list[Finding]:
     found = [each for name in names[:_MOST_NAMESPACES] for each in _namespace(evidence, name) if each]
     if not namespace and evidence.scope.cluster_wide:
         for binding in evidence.select("ClusterRoleBinding"):
-            accounts = [f"{each['namespace']}/{each['name']}" for each in binding.get("subjects", []) if each["kind"] == "ServiceAccount"]
-            role = evidence.get("ClusterRole", "", binding["roleRef"]["name"]) if accounts and not name_of(binding).startswith("system:") else None
+            accounts = [
+                f"{each['namespace']}/{each['name']}"
+                for each in binding.get("subjects", [])
+                if each["kind"] == "ServiceAccount"
+            ]
+            role = (
+                evidence.get("ClusterRole", "", binding["roleRef"]["name"])
+                if accounts and not name_of(binding).startswith("system:")
+                else None
+            )
             if any("*" in rule["verbs"] for rule in dig(role, "rules", [])):
                 why = f"it gives {listed(accounts)} the wildcard ClusterRole {binding['roleRef']['name']}"
                 found.append(Finding("WildcardRbac", Ref("ClusterRoleBinding", "", name_of(binding)), why))

@@ -66,7 +66,11 @@ def _leads(evidence: Evidence, namespace: str) -> list[tuple[str, str]]:
     place = namespace or "the cluster"
     if len(leads) > _MOST_SUSPECTS:
         # Across namespaces the leads are not yet held to the scope, so their number is not ours to tell.
-        rest = count(len(leads) - _MOST_SUSPECTS, "more object") if namespace or "*" in evidence.scope.namespaces else "more"
+        rest = (
+            count(len(leads) - _MOST_SUSPECTS, "more object")
+            if namespace or "*" in evidence.scope.namespaces
+            else "more"
+        )
         evidence.unchecked[f"{rest} in {place} that may be unhealthy"] = "ask about one by name, or about a namespace"
     elif tables["Ingress"] or tables["Service"] or tables["CronJob"]:
         evidence.unchecked[f"ports, routes and schedules across {place}"] = "these are checked for a named object"
@@ -87,7 +91,9 @@ def suspects(evidence: Evidence, namespace: str) -> list[Obj]:
         if kind in WORKLOAD_KINDS:
             namesakes = sorted(namesakes, key=lambda each: kind == "CronJob" or readiness(each).state == "current")
         if len(namesakes) > _MOST_PER_NAME:
-            evidence.unchecked[f"{count(len(namesakes) - _MOST_PER_NAME, 'more ' + kind)} named {name}"] = "ask about a namespace"
+            evidence.unchecked[f"{count(len(namesakes) - _MOST_PER_NAME, 'more ' + kind)} named {name}"] = (
+                "ask about a namespace"
+            )
         found += map(Walk(evidence).owner, namesakes[:_MOST_PER_NAME])
     # An old run of a CronJob is history; the CronJob is judged by its latest.
     for index, job in enumerate(found):
@@ -95,7 +101,11 @@ def suspects(evidence: Evidence, namespace: str) -> list[Obj]:
             found[index] = evidence.get("CronJob", job["metadata"]["namespace"], controller["name"]) or job
     if namespace:
         custom = [kind for kind in evidence.custom_kinds() if kind.namespaced]
-        found += [obj for kind in custom[:_MOST_CUSTOM_KINDS] for obj in evidence.select(kind, namespace)[:_LOOK_AT_ALL]]
+        found += [
+            obj for kind in custom[:_MOST_CUSTOM_KINDS] for obj in evidence.select(kind, namespace)[:_LOOK_AT_ALL]
+        ]
         if len(custom) > _MOST_CUSTOM_KINDS:
-            evidence.unchecked[count(len(custom) - _MOST_CUSTOM_KINDS, "more custom kind")] = "name the kind in the question"
+            evidence.unchecked[count(len(custom) - _MOST_CUSTOM_KINDS, "more custom kind")] = (
+                "name the kind in the question"
+            )
     return list({ref_of(obj): obj for obj in found}.values())

@@ -11,18 +11,26 @@ from agents.cluster.kinds import KINDS, WORKLOAD_KINDS, Kind, kind_called
 from agents.cluster.objects import Obj, Ref, name_of, namespace_of, ref_of
 from agents.diagnosis.checks import routes
 from agents.diagnosis.evidence import Evidence
-from agents.diagnosis.findings import near_miss
+from agents.diagnosis.findings import near_miss, nearest
 from agents.diagnosis.words import ORDINARY, Words, words_of
 
 _USUAL = tuple(KINDS[name] for name in (*WORKLOAD_KINDS, "Service"))
 _RARER = tuple(
     KINDS[name]
-    for name in ("Pod", "Ingress", "PersistentVolumeClaim", "HorizontalPodAutoscaler", "PodDisruptionBudget", "ConfigMap")
+    for name in (
+        "Pod",
+        "Ingress",
+        "PersistentVolumeClaim",
+        "HorizontalPodAutoscaler",
+        "PodDisruptionBudget",
+        "ConfigMap",
+    )
 )
 _MOST_NAMES = 3
 _MOST_CUSTOM_KINDS = 40
 _EVERYWHERE = re.compile(
-    r"\b(?:cluster|everything|everywhere|anything else|all namespaces|what(?:['’]?s| is| else is) (?:broken|down|failing))\b", re.I
+    r"\b(?:cluster|everything|everywhere|anything else|all namespaces|what(?:['’]?s| is| else is) (?:broken|down|failing))\b",
+    re.I,
 )
 
 
@@ -69,14 +77,26 @@ class _Search:
         return {kind: set(self.evidence.names(kind, namespace if kind.namespaced else "")) for kind in kinds}
 
     def _fetch(self, tables: dict[Kind, set[str]], namespace: str, names: Iterable[str]) -> list[Obj]:
-        return [obj for name in names for kind in tables if name in tables[kind] for obj in self.evidence.named(kind, namespace, name)]
+        return [
+            obj
+            for name in names
+            for kind in tables
+            if name in tables[kind]
+            for obj in self.evidence.named(kind, namespace, name)
+        ]
 
     def exact(self, kinds: Iterable[Kind], namespace: str) -> list[Obj]:
         tables = self._names(kinds, namespace)
         hits = [word for word in self.candidates if any(word in names for names in tables.values())]
-        hits = [word for word in hits if not any(word in other.split("-") and other not in self.words.all for other in hits if other != word)]
+        hits = [
+            word
+            for word in hits
+            if not any(word in other.split("-") and other not in self.words.all for other in hits if other != word)
+        ]
         # A workload may be called "app" or "cache", but a more particular name wins over such a word.
-        plain = [word for word in hits if word not in ORDINARY] or [word for word in hits if namespace or word in self.words.subjects]
+        plain = [word for word in hits if word not in ORDINARY] or [
+            word for word in hits if namespace or word in self.words.subjects
+        ]
         return self._fetch(tables, namespace, plain[: _MOST_NAMES * 2])
 
     def bare_pods(self, namespace: str, known: set[str]) -> list[Obj]:
@@ -95,7 +115,9 @@ class _Search:
     def within(self, namespace: str) -> Subject | None:
         evidence = self.evidence
         custom = evidence.custom_kinds
-        hinted = [kind for word in self.words.all if (kind := kind_called(word)) and kind not in (*_USUAL, KINDS["Pod"])]
+        hinted = [
+            kind for word in self.words.all if (kind := kind_called(word)) and kind not in (*_USUAL, KINDS["Pod"])
+        ]
         hinted = [kind for kind in hinted if kind.namespaced or evidence.scope.cluster_wide]
         found = self.exact([*_USUAL, *(kind for kind in hinted if kind.name not in ("Event", "Namespace"))], namespace)
         if not evidence.wanted or found:
@@ -109,7 +131,9 @@ class _Search:
             return None
         kinds = [kind for kind in custom() if kind.namespaced or evidence.scope.cluster_wide]
         named = [kind for kind in kinds if any(map(kind.answers_to, self.words.all))]
-        if found := self.exact(named or [kind for kind in kinds if namespace and kind.namespaced][:_MOST_CUSTOM_KINDS], namespace):
+        if found := self.exact(
+            named or [kind for kind in kinds if namespace and kind.namespaced][:_MOST_CUSTOM_KINDS], namespace
+        ):
             return Subject(found)
         if evidence.wanted:
             return None
@@ -174,7 +198,11 @@ def find(evidence: Evidence, question: str, earlier: Sequence[Ref] = (), home: s
         evidence.unchecked.clear()
         namespace = word = next(iter(words.said_namespace or [w for w in words.placed if w not in ORDINARY]), home)
         certain = bool(namespace)
-    meant = [*words.said_namespace, *(each for each in words.placed if re.search(r"[a-z].*-", each) and "." not in each)]
+    # "in shop-99" must not be answered about shop-01, but "in crash-loop" is no namespace.
+    meant = [
+        *words.said_namespace,
+        *(each for each in words.after_in if each not in ORDINARY and nearest(each, evidence.names("Namespace"))),
+    ]
     home = next((ref.namespace or ref.name for ref in earlier), home)
     subject = _routed(evidence, words.urls, namespace if certain else "")
     if namespace and not subject and not evidence.wanted:
@@ -185,15 +213,19 @@ def find(evidence: Evidence, question: str, earlier: Sequence[Ref] = (), home: s
         if subject and namespace and not any(name_of(obj) in words.all for obj in subject.objects):
             subject = None  # the namespace's exact name beats a resemblance elsewhere
     missing = [each for each in meant if not certain and each not in map(name_of, subject.objects if subject else [])]
-    if missing and not kind_called(missing[0]):
+    if missing and not kind_called(missing[0]) and not (subject and missing[0] in subject.guessed):
         hint = near_miss(missing[0], evidence.names("Namespace"))
         return Subject(problem=f"There is no namespace {missing[0]} that I can see from here ({evidence.scope}).{hint}")
     if subject:
         return subject if subject.url or subject.choices else _settled(subject, home)
-    unknown = next((each for each in words.subjects if each in words.unusual and each != word and not kind_called(each)), "")
+    unknown = next(
+        (each for each in words.subjects if each in words.unusual and each != word and not kind_called(each)), ""
+    )
     if namespace or _EVERYWHERE.search(question):
         return Subject(namespace=namespace, unknown=unknown)
-    subject = Subject(unknown=unknown) if not earlier or (unknown and unknown != words.all[0]) else about(evidence, earlier)
+    subject = (
+        Subject(unknown=unknown) if not earlier or (unknown and unknown != words.all[0]) else about(evidence, earlier)
+    )
     subject.named = False
     return subject
 

@@ -14,7 +14,7 @@ from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import SEVERITIES, Finding, count, listed, shorten
 from agents.diagnosis.graph import Walk
 from agents.diagnosis.targets import Subject
-from agents.remedies import Remedy
+from agents.remedies import Remedy, described
 
 VERDICT_LIMIT = 400
 _RUNS_PODS = (*ROLLOUT_KINDS, "Pod")
@@ -43,7 +43,9 @@ class Diagnosis:
         lines = [f"Verdict: {self.verdict}", f"About: {listed(self.about)}"]
         for each in self.findings[:5]:
             lines.append(f"- {each.code} on {each.object}" + f": {each.cause}" * (each.cause not in self.verdict))
-            lines += [f"  {shorten(line, 300)}" for line in (*each.changed, *each.evidence)[:8] if each is self.findings[0]]
+            lines += [
+                f"  {shorten(line, 300)}" for line in (*each.changed, *each.evidence)[:8] if each is self.findings[0]
+            ]
         lines += [f"Note: {each.cause}" for each in self.notes[:3] if each.cause not in self.verdict]
         lines += [f"Could not check {what}: {shorten(why, 120)}" for what, why in list(self.unchecked.items())[:4]]
         lines += [f"Already offered for approval: {self.remedy.title}"] if self.remedy else []
@@ -68,8 +70,7 @@ class Diagnosis:
             ],
             "notes": [*filter(None, [self.guessed]), *(each.cause for each in self.notes)],
             "unchecked": [{"what": what, "why": why} for what, why in self.unchecked.items()],
-            "remedy": self.remedy
-            and self.remedy.model_dump(mode="json") | {"title": self.remedy.title, "command": self.remedy.command},
+            "remedy": self.remedy and described(self.remedy),
         }
 
 
@@ -122,7 +123,9 @@ def _sentences(first: str, more: Sequence[str]) -> str:
 def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
     if subject.choices:
         names = listed((f"{ref.namespace}/{ref.name}" for ref in subject.choices), 6)
-        return Diagnosis(shorten(f"Several fit: {names}. Which one do you mean?", VERDICT_LIMIT), choices=subject.choices)
+        return Diagnosis(
+            shorten(f"Several fit: {names}. Which one do you mean?", VERDICT_LIMIT), choices=subject.choices
+        )
     if subject.problem:
         return Diagnosis(shorten(subject.problem, VERDICT_LIMIT), unchecked=dict(evidence.unchecked))
     walk, surveyed = Walk(evidence), not subject.objects
@@ -135,7 +138,9 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
         own = walk.examine(obj, subject.url)
         # A pod's workload knows what changed, but only tells the pod's story if it has the same fault.
         whole = walk.examine(owner) if owner is not obj else []
-        found += whole if {each.code for each in own if each.is_fault} <= {each.code for each in whole} and whole else own
+        found += (
+            whole if {each.code for each in own if each.is_fault} <= {each.code for each in whole} and whole else own
+        )
         if obj["kind"] in _RUNS_PODS and (subject.namespace or not surveyed):
             found += walk.surroundings(owner)
     found.append(None if surveyed else _between(walk, objects))
@@ -155,7 +160,11 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
         verdict = _sentences(lead + findings[0].cause, [] if surveyed or len(findings[0].cause) > 200 else more)
         if subject.unknown:
             healthy = None
-    elif starting and not all(obj["kind"] in ROLLOUT_KINDS and ready_pods(obj) for obj in objects if ref_of(obj) in {each.object for each in starting} or not surveyed):
+    elif starting and not all(
+        obj["kind"] in ROLLOUT_KINDS and ready_pods(obj)
+        for obj in objects
+        if ref_of(obj) in {each.object for each in starting} or not surveyed
+    ):
         verdict = _sentences(f"{lead}No fault so far. {starting[0].cause}", [each.cause for each in notes[1:]])
     elif unchecked:
         opening = f"{lead}I found no fault, but cannot call it healthy: I could not check {listed(unchecked, 2)}."
@@ -163,14 +172,20 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
     else:
         healthy = None if subject.unknown else True
         if surveyed:
-            opening = f"{lead}Everything in {place} looks healthy." if objects or not subject.namespace else f"{lead}Nothing runs in {place}."
+            opening = (
+                f"{lead}Everything in {place} looks healthy."
+                if objects or not subject.namespace
+                else f"{lead}Nothing runs in {place}."
+            )
         else:
             states = {name_of(obj): _state(obj) for obj in reversed(objects)}
             opening = "No fault so far." if starting else ". ".join(reversed(states.values())) + "."
         if any(each.code in ("LogErrors", "ConfigNotLoaded") for each in notes):
             opening = opening.replace(" is healthy", " is up")
         verdict = _sentences(opening, [each.cause for each in notes])
-    about = [Ref("Namespace", "", subject.namespace)] * bool(subject.namespace) if surveyed else list(map(ref_of, objects))
+    about = (
+        [Ref("Namespace", "", subject.namespace)] * bool(subject.namespace) if surveyed else list(map(ref_of, objects))
+    )
     return Diagnosis(verdict, healthy, findings, notes, unchecked, about, [], surveyed, subject.guessed)
 
 
@@ -182,7 +197,9 @@ class Inquiry:
         self.evidence = Evidence(reader.scope)
 
     async def find(self, question: str, earlier: Sequence[Ref] = (), home: str = "") -> Subject:
-        return await gather(self._reader, self.evidence, lambda evidence: targets.find(evidence, question, earlier, home))
+        return await gather(
+            self._reader, self.evidence, lambda evidence: targets.find(evidence, question, earlier, home)
+        )
 
     async def about(self, refs: Sequence[Ref]) -> Subject:
         return await gather(self._reader, self.evidence, lambda evidence: targets.about(evidence, refs))

@@ -39,6 +39,7 @@ class Words:
     urls: tuple[str, ...]  # host and path
     said_namespace: tuple[str, ...]  # after -n or "namespace": certainly meant as one
     placed: tuple[str, ...]  # after "in", before a slash, or after a Service's name in DNS: perhaps one
+    after_in: tuple[str, ...]
     subjects: tuple[str, ...]  # where a name would stand, or shaped like one
 
     @property
@@ -62,13 +63,27 @@ def words_of(question: str) -> Words:
         parts = [part for part in re.split(r"[/:]", token) if part]
         if before[0] in ("-n", "namespace", "ns") and token not in ORDINARY - {"prod", "production"}:
             said.append(parts[0])
-        elif before[0] in ("in", "on", "inside") or "/" in token or tokens[index + 1 : index + 2] in (["namespace"], ["ns"]):
+        elif (
+            before[0] in ("in", "on", "inside")
+            or "/" in token
+            or tokens[index + 1 : index + 2] in (["namespace"], ["ns"])
+        ):
             placed.append(parts[0])
-        elif token != "-n" and (before[0] in ("", "is", "are", "with", "about", "check") or re.search(r"[a-z].*-", token)):
+        elif token != "-n" and (
+            before[0] in ("", "is", "are", "with", "about", "check") or re.search(r"[a-z].*-", token)
+        ):
             subjects.append(parts[0])
         for part in parts:
             words.append(part)
             if service := re.fullmatch(r"([a-z0-9-]+)\.([a-z0-9-]+)(?:\.svc.*)?", part):
                 words += service.groups()
                 placed.append(service[2])
-    return Words(tuple(each for each in words if each != "-n"), tuple(urls), tuple(said), tuple(placed), tuple(subjects))
+    after_in = tuple(word for before, word in pairwise(tokens) if before == "in")
+    return Words(
+        tuple(each for each in words if each != "-n"),
+        tuple(urls),
+        tuple(said),
+        tuple(placed),
+        after_in,
+        tuple(subjects),
+    )

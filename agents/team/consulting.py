@@ -8,18 +8,16 @@ from dataclasses import dataclass, field
 from google.adk.agents.run_config import RunConfig
 from google.adk.runners import Runner
 from google.adk.sessions import BaseSessionService
-from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 
 from agents.options import AgentOptions
 from agents.team.guards import text_of
 from agents.team.models import ModelTrouble
 from agents.team.roster import build_team
+from agents.team.session import APP, RECENT
 from agents.tools.knowledge import NOTHING_DOCUMENTED, with_citations
 from agents.tools.turn import Source, Turn, during
 
-APP = "firstfive"
-RECENT = GetSessionConfig(num_recent_events=40)  # so that the 1,000th message costs what the first does
 _LONGEST_ANSWER = 6000
 log = logging.getLogger(__name__)
 
@@ -35,21 +33,27 @@ class Answer:
 class Team:
     def __init__(self, models: dict[str, str], options: AgentOptions, sessions: BaseSessionService) -> None:
         self._turn_time = options.budget.turn_time
-        self._runner = Runner(app_name=APP, agent=build_team(models, options), session_service=sessions, auto_create_session=True)
+        self._runner = Runner(
+            app_name=APP, agent=build_team(models, options), session_service=sessions, auto_create_session=True
+        )
 
     async def consult(self, turn: Turn, user: str, session: str, message: str) -> Answer:
         answer, said = Answer(), dict[str, str]()
         try:
             with during(turn):
                 run = self._runner.run_async(
-                    user_id=user, session_id=session, new_message=types.UserContent(message), run_config=RunConfig(get_session_config=RECENT)
+                    user_id=user,
+                    session_id=session,
+                    new_message=types.UserContent(message),
+                    run_config=RunConfig(get_session_config=RECENT),
                 )
                 async with asyncio.timeout(self._turn_time), aclosing(run) as events:
                     async for event in events:
-                        if event.author != "coordinator" and event.author not in answer.agents[-1:]:
-                            answer.agents.append(event.author)
+                        answer.agents += filter(None, [event.actions.transfer_to_agent])
                         handing_on = [call.name for call in event.get_function_calls()] == ["transfer_to_agent"]
-                        if (text := text_of(event.content)) and (event.is_final_response() or (handing_on and event.author != "coordinator")):
+                        if (text := text_of(event.content)) and (
+                            event.is_final_response() or (handing_on and event.author != "coordinator")
+                        ):
                             said[event.author] = text
         except ModelTrouble as trouble:
             answer.trouble = f"No answer from the model: {trouble}."
@@ -63,12 +67,14 @@ class Team:
             answer.trouble = "No answer from the model: it did not hand the question to a specialist."
         if "knowledge" in said and not with_citations(said["knowledge"], turn.sources)[1]:
             closest = " ".join(f"[S{number}]" for number in range(1, len(turn.sources[:3]) + 1))
-            said["knowledge"] = f"I have no sourced answer. The closest matches are {closest}." if closest else NOTHING_DOCUMENTED
+            said["knowledge"] = (
+                f"I have no sourced answer. The closest matches are {closest}." if closest else NOTHING_DOCUMENTED
+            )
         text = turn.reader.redactor.text("\n\n".join(said.values())[: _LONGEST_ANSWER + 500])
         if len(text) > _LONGEST_ANSWER:
             text = text[:_LONGEST_ANSWER] + " … (the rest is left out)"
         answer.text, answer.cited = with_citations(text, turn.sources) if "knowledge" in answer.agents else (text, [])
         return answer
 
-    async def close(self) -> None:
-        await self._runner.close()  # type: ignore[no-untyped-call]
+    async def aclose(self) -> None:
+        await self._runner.close()

@@ -6,14 +6,15 @@ from typing import Any
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.events import Event
 from google.adk.models.llm_request import LlmRequest
-from google.adk.tools import BaseTool, ToolContext
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from agents.diagnosis.findings import shorten
 from agents.errors import Refusal
+from agents.team.session import FINDINGS
 from agents.tools.turn import capped, current
 
-FINDINGS = "findings"  # the session state that holds the latest verdict and its evidence
 _COORDINATOR_HISTORY = 1200
 
 
@@ -41,9 +42,15 @@ class Context:
 
     def __call__(self, callback_context: CallbackContext, llm_request: LlmRequest) -> None:
         turn, routing = current(), callback_context.agent_name == "coordinator"
-        past = [event for event in callback_context.session.events if event.invocation_id != callback_context.invocation_id]
+        past = [
+            event for event in callback_context.session.events if event.invocation_id != callback_context.invocation_id
+        ]
         question = text_of(callback_context.user_content)
-        asked = [i for i, content in enumerate(llm_request.contents) if content.role == "user" and text_of(content) == question]
+        asked = [
+            i
+            for i, content in enumerate(llm_request.contents)
+            if content.role == "user" and text_of(content) == question
+        ]
         sections = {
             "Earlier in this thread": _earlier(past, _COORDINATOR_HISTORY if routing else self._room),
             "Findings of the checks": "" if routing else turn.evidence or callback_context.state.get(FINDINGS, ""),
@@ -70,7 +77,9 @@ def before_tool(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext)
         turn.on_tool(shorten(turn.reader.redactor.text(f"{tool.name.replace('_', ' ')} {words[:500]}"), 80))
 
 
-def on_tool_error(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, error: Exception) -> dict[str, Any] | None:
+def on_tool_error(
+    tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, error: Exception
+) -> dict[str, Any] | None:
     """A failed call is something for the model to work around, not the end of the turn."""
     said = str(error) if isinstance(error, Refusal) else f"{tool.name} failed ({type(error).__name__})."
     return {"error": current().reader.redactor.text(said[:2000])}
@@ -80,5 +89,9 @@ def clean_result(result: Any) -> dict[str, Any]:
     """For a result that does not come from our own tools."""
     redactor = current().reader.redactor
     parts = result.get("content") if isinstance(result, dict) else None
-    text = "\n".join(part.get("text", "") for part in parts) if isinstance(parts, list) else json.dumps(result, default=str)
+    text = (
+        "\n".join(part.get("text", "") for part in parts)
+        if isinstance(parts, list)
+        else json.dumps(result, default=str)
+    )
     return {"result": capped(redactor.text(text[:60_000].rpartition(" ")[0] if len(text) > 60_000 else text))}

@@ -5,9 +5,10 @@ import time
 from typing import Any
 
 from google.adk.agents.readonly_context import ReadonlyContext
-from google.adk.tools import BaseTool, ToolContext
+from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.mcp_tool import McpTool, McpToolset, StdioConnectionParams, StreamableHTTPConnectionParams
+from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 from mcp import StdioServerParameters
 
@@ -46,17 +47,32 @@ class Server(BaseToolset):
             raise Refusal(f"MCP server {name} needs the environment variable {unset[0]}. Set it.")
         headers = {header: os.environ[variable] for header, variable in options.headers_from_env.items()}
         self._tools = McpToolset(
-            connection_params=StreamableHTTPConnectionParams(url=options.url, headers=headers, timeout=5, sse_read_timeout=TIMEOUT)
+            connection_params=StreamableHTTPConnectionParams(
+                url=options.url, headers=headers, timeout=5, sse_read_timeout=TIMEOUT
+            )
             if options.url
-            else StdioConnectionParams(server_params=StdioServerParameters(command=options.command[0], args=options.command[1:]), timeout=TIMEOUT)
+            else StdioConnectionParams(
+                server_params=StdioServerParameters(command=options.command[0], args=options.command[1:]),
+                timeout=TIMEOUT,
+            )
         )
 
     async def offered(self) -> list[BaseTool]:
         return [
             each
             for each in await self._tools.get_tools()
-            if isinstance(each, McpTool) and each.name in self._options.tools and getattr(each.raw_mcp_tool.annotations, "readOnlyHint", None) is True
+            if isinstance(each, McpTool)
+            and each.name in self._options.tools
+            and getattr(each.raw_mcp_tool.annotations, "readOnlyHint", None) is True
         ]
+
+    async def check(self) -> list[str]:
+        try:
+            return [each.name for each in await self.offered()]
+        except Exception as error:
+            raise Refusal(f"it does not answer ({type(error).__name__}). Check its url or command.") from None
+        finally:
+            await self.close()
 
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
         if current().channel not in self._options.channels:
@@ -70,7 +86,9 @@ class Server(BaseToolset):
         return []
 
     def _report(self) -> None:
-        if (trouble := f"MCP server {self.name} is not answering, so its tools were not used.") not in current().troubles:
+        if (
+            trouble := f"MCP server {self.name} is not answering, so its tools were not used."
+        ) not in current().troubles:
             current().troubles.append(trouble)
 
     async def failed(self) -> None:

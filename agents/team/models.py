@@ -8,13 +8,15 @@ from collections.abc import AsyncGenerator
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
+from google.genai import types
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
 
 from agents.cluster.redaction import redact
 from agents.diagnosis.findings import shorten
 from agents.errors import Refusal
 from agents.options import Budget
-from agents.tools.turn import Usage, current
+from agents.team.guards import text_of
+from agents.tools.turn import Spending, Usage, current
 
 
 class ModelTrouble(Refusal):
@@ -32,7 +34,9 @@ def connect(name: str) -> BaseLlm:
         from google.adk.integrations.openai import OpenAILlm
         from openai import AsyncOpenAI
 
-        return OpenAILlm(model=model, client=AsyncOpenAI(api_key=os.environ.get("OPENAI_API_KEY") or "unused", max_retries=0))
+        return OpenAILlm(
+            model=model, client=AsyncOpenAI(api_key=os.environ.get("OPENAI_API_KEY") or "unused", max_retries=0)
+        )
     if provider == "anthropic":
         from anthropic import AsyncAnthropic
         from google.adk.models.anthropic_llm import AnthropicLlm
@@ -62,25 +66,30 @@ class Metered(BaseLlm):
     inner: BaseLlm
     budget: Budget
 
-    async def generate_content_async(self, llm_request: LlmRequest, stream: bool = False) -> AsyncGenerator[LlmResponse, None]:
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        yield await self.answer(llm_request, current().usage, current().spending)
+
+    async def answer(self, request: LlmRequest, so_far: Usage, spending: Spending | None) -> LlmResponse:
         retrying = AsyncRetrying(
             retry=retry_if_exception(lambda error: isinstance(error, ModelTrouble) and error.passing),
             stop=stop_after_attempt(self.budget.retries + 1),
             wait=wait_exponential_jitter(0.5, 8, jitter=0.5),
             reraise=True,
         )
-        yield await retrying(self._call, llm_request)
+        return await retrying(self._call, request, so_far, spending)
 
-    async def _require_budget(self) -> None:
-        turn, budget = current(), self.budget
-        if what := _spent(turn.usage, budget.turn_calls, budget.turn_tokens, budget.turn_cost, None):
+    async def _require_budget(self, so_far: Usage, spending: Spending | None) -> None:
+        budget = self.budget
+        if what := _spent(so_far, budget.turn_calls, budget.turn_tokens, budget.turn_cost, None):
             raise ModelTrouble(f"this question used up its budget (budget.turn{what.capitalize()}). Ask a narrower one")
-        today = await turn.spending.today() if turn.spending else Usage()
+        today = await spending.today() if spending else Usage()
         if what := _spent(today, budget.day_calls, budget.day_tokens, budget.day_cost, budget.day_time):
             raise ModelTrouble(f"today's budget is spent (budget.day{what.capitalize()}). It renews at 00:00 UTC")
 
-    async def _call(self, request: LlmRequest) -> LlmResponse:
-        await self._require_budget()
+    async def _call(self, request: LlmRequest, so_far: Usage, spending: Spending | None) -> LlmResponse:
+        await self._require_budget(so_far, spending)
         used, started = Usage(calls=1), time.monotonic()
         try:
             async with asyncio.timeout(self.budget.call_timeout):
@@ -88,7 +97,9 @@ class Metered(BaseLlm):
             if tokens := responses[-1].usage_metadata if responses else None:
                 used.input_tokens = tokens.prompt_token_count or 0
                 used.output_tokens = (tokens.candidates_token_count or 0) + (tokens.thoughts_token_count or 0)
-                used.cost = (used.input_tokens * self.budget.input_price + used.output_tokens * self.budget.output_price) / 1e6
+                used.cost = (
+                    used.input_tokens * self.budget.input_price + used.output_tokens * self.budget.output_price
+                ) / 1e6
         except TimeoutError:
             raise ModelTrouble(f"it timed out after {self.budget.call_timeout:g} s", passing=True) from None
         except Exception as error:  # three SDKs, each with errors of its own
@@ -101,10 +112,19 @@ class Metered(BaseLlm):
             raise ModelTrouble(f"the call failed ({why})", passing=not lasting) from None
         finally:
             used.seconds = time.monotonic() - started
-            current().usage.add(used)
-            if spending := current().spending:
+            so_far.add(used)
+            if spending:
                 await spending.add(used)
         if not (responses and _says_something(responses[-1])):
             reason = responses[-1].error_code if responses else None
             raise ModelTrouble("its reply was empty or malformed" + f" ({reason})" * bool(reason), passing=True)
         return responses[-1]
+
+
+async def ask_once(name: str, budget: Budget, prompt: str) -> str:
+    """One call with no tools and no cluster, for `doctor` and for grading."""
+    inner = connect(name)
+    request = LlmRequest(model=inner.model, contents=[types.UserContent(prompt)])
+    return text_of(
+        (await Metered(model=inner.model, inner=inner, budget=budget).answer(request, Usage(), None)).content
+    )

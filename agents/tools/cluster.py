@@ -29,10 +29,15 @@ async def top(kind: Literal["pods", "nodes"] = "pods", namespace: str = "", sele
         raise Refusal("This cluster has no metrics API, so usage is unknown. Install metrics-server.")
 
     def used(obj: Obj, resource: str) -> Decimal:
-        return Decimal(sum(parse_quantity(each["usage"][resource]) for each in obj.get("containers") or [obj] if "usage" in each))
+        return Decimal(
+            sum(parse_quantity(each["usage"][resource]) for each in obj.get("containers") or [obj] if "usage" in each)
+        )
 
     found.sort(key=lambda obj: used(obj, "memory"), reverse=True)
-    rows = ([namespace_of(obj), name_of(obj), f"{used(obj, 'cpu') * 1000:.0f}m", f"{used(obj, 'memory') / 2**20:.0f}Mi"] for obj in found)
+    rows = (
+        [namespace_of(obj), name_of(obj), f"{used(obj, 'cpu') * 1000:.0f}m", f"{used(obj, 'memory') / 2**20:.0f}Mi"]
+        for obj in found
+    )
     return columns(["namespace", "name", "cpu", "memory"], rows)
 
 
@@ -47,14 +52,21 @@ async def explain(field: str) -> str:
         inner = schema.get("items") or next(iter(schema.get("allOf", [])), None)
         return resolved(inner) if inner else schemas[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
-    schema = next(each for each in schemas.values() if any(gvk["kind"] == kind.name for gvk in each.get("x-kubernetes-group-version-kind", [])))
+    schema = next(
+        each
+        for each in schemas.values()
+        if any(gvk["kind"] == kind.name for gvk in each.get("x-kubernetes-group-version-kind", []))
+    )
     for step in steps:
         fields = {name.lower(): each for name, each in resolved(schema).get("properties", {}).items()}
         if step.lower() not in fields:
             raise Refusal(f"There is no field {step[:60]} there. `explain {word}` lists the fields.")
         schema = fields[step.lower()]
     inside = resolved(schema).get("properties", {})
-    lines = [f"  {name} <{each.get('type', 'object')}>  {shorten(each.get('description', ''), 160)}" for name, each in inside.items()]
+    lines = [
+        f"  {name} <{each.get('type', 'object')}>  {shorten(each.get('description', ''), 160)}"
+        for name, each in inside.items()
+    ]
     return "\n".join([f"{field} ({kind.api})", schema.get("description", ""), *lines])
 
 
@@ -64,7 +76,9 @@ async def cluster_facts(what: Literal["version", "cluster-info", "contexts", "ap
     reader = current().reader
     match what:
         case "api-resources":
-            rows = ([k.plural, ",".join(k.short), k.api, str(k.namespaced).lower(), k.name] for k in await reader.kinds())
+            rows = (
+                [k.plural, ",".join(k.short), k.api, str(k.namespaced).lower(), k.name] for k in await reader.kinds()
+            )
             return columns(["name", "shortnames", "apiversion", "namespaced", "kind"], rows)
         case "api-versions":
             return "\n".join(await reader.api_versions())

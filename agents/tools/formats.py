@@ -30,4 +30,8 @@ def events_table(events: list[Obj], *, with_namespace: bool = False) -> str:
         return [seen, event.get("type", ""), event.get("reason", ""), about, event.get("message", "")]
 
     newest_first = sorted(events, key=last_seen, reverse=True)
-    return columns(["last seen", "type", "reason", "object", "message"], map(row, newest_first)) if events else "No events."
+    return (
+        columns(["last seen", "type", "reason", "object", "message"], map(row, newest_first))
+        if events
+        else "No events."
+    )

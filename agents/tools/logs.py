@@ -5,15 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from agents.cluster import logs as distilling
-from agents.cluster.kinds import KINDS, ROLLOUT_KINDS, checked
+from agents.cluster.kinds import KINDS, ROLLOUT_KINDS
 from agents.cluster.objects import Obj, config_maps_of, containers_of, created, dig, name_of, namespace_of, statuses_of
 from agents.cluster.queries import Get, Logs, Select
 from agents.cluster.readiness import is_ready, pods_query
-from agents.diagnosis import names
-from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import listed
 from agents.errors import Refusal
-from agents.tools.objects import one, place
+from agents.tools.objects import any_kind, place
 from agents.tools.turn import capped, current, tool
 
 _HAS_PODS = ("Pod", *ROLLOUT_KINDS, "Job")
@@ -24,23 +22,18 @@ async def _pod(target: str, namespace: str, selector: str) -> Obj:
     if selector:
         pods = await reader.select(Select(KINDS["Pod"], place(namespace), selector, limit=200))
     else:
-        if not word:
-
-            def find(evidence: Evidence) -> str | Refusal:
-                found = names.exactly(evidence, checked(name), _HAS_PODS, place(namespace))
-                return found[0].kind if found else names.no_such(evidence, name, _HAS_PODS[1:], place(namespace))
-
-            if isinstance(kind := await gather(reader, Evidence(reader.scope), find), Refusal):
-                raise kind
-            word = kind
-        owner = await one(await reader.kind(word), name, namespace)
+        owner = await any_kind(word, name, namespace, _HAS_PODS)
         if owner["kind"] not in _HAS_PODS:
-            raise Refusal(f"A {owner['kind']} has no log. Name a pod, a Deployment, a StatefulSet, a DaemonSet or a Job.")
+            raise Refusal(
+                f"A {owner['kind']} has no log. Name a pod, a Deployment, a StatefulSet, a DaemonSet or a Job."
+            )
         pods = [owner] if owner["kind"] == "Pod" else await reader.select(pods_query(owner))
     if not pods:
         raise Refusal(f"{target or selector} has no pods, so there is no log. Ask me why.")
     # The one in trouble is the one whose log is wanted, provided that it has run at all.
-    return max(pods, key=lambda pod: (any("containerID" in each for each in statuses_of(pod)), not is_ready(pod), created(pod)))
+    return max(
+        pods, key=lambda pod: (any("containerID" in each for each in statuses_of(pod)), not is_ready(pod), created(pod))
+    )
 
 
 @tool
@@ -67,7 +60,11 @@ async def logs(
     if raw.startswith(distilling.GONE):
         return f"The {query} have been cleaned up by the node."
     text = "\n".join(distilling.folded([distilling.clipped(line) for line in distilling.split(raw)]))
-    heading = f"# {query}" + f"; it also has {listed(set(have) - {chosen})}" * (len(have) > 1) + "; too large to read whole" * cut
+    heading = (
+        f"# {query}"
+        + f"; it also has {listed(set(have) - {chosen})}" * (len(have) > 1)
+        + "; too large to read whole" * cut
+    )
     # Cut to size first, on a line's edge, so that redaction never works on megabytes.
     kept = reader.redactor.text(text[-60_000:].partition("\n")[2] if len(text) > 60_000 else text)
     return capped(f"{kept or '(empty)'}\n{heading}", keep_end=True)

@@ -26,7 +26,10 @@ def _selectors(node: Any) -> list[Any]:
     found: list[Any] = []
 
     def visit(each: Any) -> None:
-        if isinstance(each, promql_parser.MatrixSelector | promql_parser.SubqueryExpr) and each.range > _LONGEST_RANGE:
+        if (
+            isinstance(each, promql_parser.MatrixSelector | promql_parser.SubqueryExpr)
+            and (each.range or timedelta()) > _LONGEST_RANGE
+        ):
             raise Refusal("A range may be at most 31 days.")
         if isinstance(each, promql_parser.Call) and each.func.name == "info":
             raise Refusal("info() joins series that the query does not name, so it is not allowed.")
@@ -70,7 +73,11 @@ async def series(url: str, query: str, scope: Scope, minutes: float = 0, points:
     require_confined(query, scope)
     now, params = time.time(), {"query": query, "timeout": "15s"}
     if minutes:
-        params |= {"start": f"{now - minutes * 60:.3f}", "end": f"{now:.3f}", "step": f"{minutes * 60 / (points - 1):.3f}"}
+        params |= {
+            "start": f"{now - minutes * 60:.3f}",
+            "end": f"{now:.3f}",
+            "step": f"{minutes * 60 / (points - 1):.3f}",
+        }
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20, sock_connect=3)) as session,
@@ -88,7 +95,11 @@ async def series(url: str, query: str, scope: Scope, minutes: float = 0, points:
     found = reply["data"]["result"]
     if reply["data"]["resultType"] in ("scalar", "string"):
         found = [{"metric": {}, "value": found}]
-    return [{"metric": each["metric"], "values": each.get("values") or [each["value"]]} for each in found if "values" in each or "value" in each]
+    return [
+        {"metric": each["metric"], "values": each.get("values") or [each["value"]]}
+        for each in found
+        if "values" in each or "value" in each
+    ]
 
 
 @tool
@@ -99,7 +110,10 @@ async def query_metrics(promql: str, minutes: Annotated[int, Field(ge=0, le=10_0
         raise Refusal("No Prometheus is configured for this cluster. Set clusters.NAME.prometheus in firstfive.yaml.")
     found = await series(turn.prometheus, promql, turn.reader.scope, minutes, 12)
     lines = [
-        "{" + ", ".join(f"{name}={value}" for name, value in each["metric"].items()) + "} " + " ".join(value[:10] if "." in value[:10] and "e" not in value else value for _, value in each["values"][-20:])
+        "{"
+        + ", ".join(f"{name}={value}" for name, value in each["metric"].items())
+        + "} "
+        + " ".join(value[:10] if "." in value[:10] and "e" not in value else value for _, value in each["values"][-20:])
         for each in found[:_MOST_SERIES]
     ]
     more = [f"[{len(found) - _MOST_SERIES} more series left out.]"] * (len(found) > _MOST_SERIES)

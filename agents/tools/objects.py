@@ -3,11 +3,13 @@
 import json
 from typing import Literal
 
-from agents.cluster.kinds import KINDS, ROLLOUT_KINDS, Kind, checked
+from agents.cluster.kinds import KINDS, ROLLOUT_KINDS, WORKLOAD_KINDS, Kind, checked
 from agents.cluster.objects import Obj, annotations_of, containers_of, name_of, namespace_of
 from agents.cluster.queries import Get, Select
 from agents.cluster.readiness import readiness
 from agents.cluster.revisions import history, history_query
+from agents.diagnosis import names
+from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import listed
 from agents.diagnosis.verdict import diagnose as run_checks
 from agents.errors import Refusal
@@ -38,6 +40,22 @@ async def one(kind: Kind, name: str, namespace: str) -> Obj:
     return found[0]
 
 
+async def any_kind(kind: str, name: str, namespace: str, kinds: tuple[str, ...]) -> Obj:
+    """People leave the kind out, so with none the first of `kinds` that has the name is meant."""
+    reader = current().reader
+    if kind:
+        return await one(await reader.kind(kind), name, namespace)
+
+    def find(evidence: Evidence) -> str | Refusal:
+        found = names.exactly(evidence, checked(name), kinds, place(namespace))
+        return found[0].kind if found else names.no_such(evidence, name, kinds, place(namespace))
+
+    reader.permit(KINDS["Pod"], place(namespace))
+    if isinstance(found := await gather(reader, Evidence(reader.scope), find), Refusal):
+        raise found
+    return await one(KINDS[found], name, namespace)
+
+
 async def _table(query: Select, name: str, wide: bool) -> str:
     rows: list[Obj] = []
     token = ""
@@ -64,16 +82,28 @@ async def get(
     output: Literal["table", "wide", "yaml", "json"] = "table",
 ) -> str:
     """kubectl get, for any kind but Secrets. Namespace "*" means all."""
-    kinds = [KINDS[each] for each in _ALL] if kind == "all" else [await current().reader.kind(each) for each in kind.split(",")[:8]]
+    kinds = (
+        [KINDS[each] for each in _ALL]
+        if kind == "all"
+        else [await current().reader.kind(each) for each in kind.split(",")[:8]]
+    )
     parts = []
     for each in kinds:
         obj = await one(each, name, namespace) if name else None
-        query = Select(each, namespace_of(obj) if obj else place(namespace) * each.namespaced, selector, field_selector, _MOST_OBJECTS)
+        query = Select(
+            each,
+            namespace_of(obj) if obj else place(namespace) * each.namespaced,
+            selector,
+            field_selector,
+            _MOST_OBJECTS,
+        )
         if output in ("table", "wide"):
             parts.append(await _table(query, name, output == "wide"))
             continue
         found = obj or await current().reader.select(query)
-        parts += [f"[Only the first {_MOST_OBJECTS} are read.]"] * (not obj and (len(found) >= _MOST_OBJECTS or not query.namespace))
+        parts += [f"[Only the first {_MOST_OBJECTS} are read.]"] * (
+            not obj and (len(found) >= _MOST_OBJECTS or not query.namespace)
+        )
         parts.append(as_yaml(found) if output == "yaml" else json.dumps(found, indent=1, ensure_ascii=False))
     return "\n\n".join(parts)
 
@@ -81,8 +111,13 @@ async def get(
 @tool
 async def describe(kind: str, name: str, namespace: str = "") -> str:
     """One object in full, with its events."""
-    obj = await one(await current().reader.kind(kind), name, namespace)
-    about = Select(KINDS["Event"], namespace_of(obj), fields=f"involvedObject.name={name_of(obj)},involvedObject.kind={obj['kind']}", limit=200)
+    obj = await any_kind(kind, name, namespace, (*WORKLOAD_KINDS, "Pod", "Service"))
+    about = Select(
+        KINDS["Event"],
+        namespace_of(obj),
+        fields=f"involvedObject.name={name_of(obj)},involvedObject.kind={obj['kind']}",
+        limit=200,
+    )
     # Events first: they are what the size cap should spare.
     return f"{events_table(await current().reader.select(about))}\n\n{as_yaml(obj)}"
 
@@ -91,23 +126,30 @@ async def describe(kind: str, name: str, namespace: str = "") -> str:
 async def events(namespace: str = "", name: str = "", warnings_only: bool = False) -> str:
     """Recent events, newest first, optionally about one object."""
     terms = [f"involvedObject.name={checked(name)}"] if name else []
-    query = Select(KINDS["Event"], place(namespace), fields=",".join(terms + ["type=Warning"] * warnings_only), limit=1000)
+    query = Select(
+        KINDS["Event"], place(namespace), fields=",".join(terms + ["type=Warning"] * warnings_only), limit=1000
+    )
     found = await current().reader.select(query)
     more = "[Only the first 1000 were read. Name an object or a namespace.]\n" * (len(found) >= query.limit)
     return more + events_table(found, with_namespace=not query.namespace)
 
 
 @tool
-async def rollout(show: Literal["status", "history"], kind: str, name: str, namespace: str = "", revision: int = 0) -> str:
+async def rollout(
+    show: Literal["status", "history"], kind: str, name: str, namespace: str = "", revision: int = 0
+) -> str:
     """A workload's rollout status or history. With a revision, that revision's pod template."""
-    workload = await one(await current().reader.kind(kind), name, namespace)
+    workload = await any_kind(kind, name, namespace, ROLLOUT_KINDS)
     if workload["kind"] not in ROLLOUT_KINDS:
         raise Refusal(f"A {workload['kind']} has no rollouts. Name a Deployment, StatefulSet or DaemonSet.")
     if show == "status":
         return "{} is {}: {}.".format(name, *readiness(workload))
     revisions = history(workload, await current().reader.select(history_query(workload)))
     if revision:
-        return next((as_yaml(each.template) for each in revisions if each.number == revision), f"There is no revision {revision}.")
+        return next(
+            (as_yaml(each.template) for each in revisions if each.number == revision),
+            f"There is no revision {revision}.",
+        )
     return columns(
         ["revision", "created", "images", "change-cause"],
         (

@@ -55,11 +55,15 @@ async def propose_resources(
     container: str = "",
 ) -> str:
     """Proposes a request or a limit."""
-    return _propose("set_resources", kind, name, namespace, container=container or None, **{setting: {resource: amount}})
+    return _propose(
+        "set_resources", kind, name, namespace, container=container or None, **{setting: {resource: amount}}
+    )
 
 
 @tool
-async def propose_env(kind: str, name: str, namespace: str, variable: str, value: str | None, container: str = "") -> str:
+async def propose_env(
+    kind: str, name: str, namespace: str, variable: str, value: str | None, container: str = ""
+) -> str:
     """Proposes an environment variable's value, or with null its removal. Never a secret."""
     return _propose("set_env", kind, name, namespace, values={variable: value}, container=container or None)
 

@@ -25,7 +25,11 @@ class Approvals:
 
     async def plan_in(self, channel: str, plan_id: str) -> Plan:
         plan = await self.ledger.get(plan_id) if plan_id.isascii() and plan_id.isalnum() else None
-        if not plan or plan.origin.thread.channel != channel or not self.planner.scope(plan.origin).allows(plan.target.namespace):
+        if (
+            not plan
+            or plan.origin.thread.channel != channel
+            or not self.planner.scope(plan.origin).allows(plan.target.namespace)
+        ):
             raise Refusal("This channel has no such plan. Ask for the change again.")
         return plan
 
@@ -60,7 +64,9 @@ class Approvals:
             plan = plan.but(approvers=[*plan.approvers, person], detail="")
             if len(plan.approvers) >= plan.approvals_needed:
                 if running := await transaction.rivals(plan, *RUNNING):
-                    raise Refusal(f"“{running[0].title}” is being applied to the same target. Wait for it, then ask again.")
+                    raise Refusal(
+                        f"“{running[0].title}” is being applied to the same target. Wait for it, then ask again."
+                    )
                 plan = plan.but(state="approved", due=time.time() + LEASE)
             return await transaction.save(plan, "approved", person)
 

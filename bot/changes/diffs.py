@@ -52,7 +52,10 @@ def _lines(old: Any, new: Any) -> list[str]:
     before, after = ([] if value is None else str(value).split("\n") for value in (old, new))
     hunks = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:]
     # Unchanged lines are indented deeper than a field's path, which text therefore cannot pass for.
-    return [{"@": "    …", " ": f"    {_visible(line[1:])}"}.get(line[0], f"{line[0]}   {_visible(line[1:])}") for line in hunks]
+    return [
+        {"@": "    …", " ": f"    {_visible(line[1:])}"}.get(line[0], f"{line[0]}   {_visible(line[1:])}")
+        for line in hunks
+    ]
 
 
 def render(before: Obj | None, after: Obj, changes: list[Difference]) -> list[str]:
@@ -64,7 +67,9 @@ def render(before: Obj | None, after: Obj, changes: list[Difference]) -> list[st
         reordered = change.path[-1] == "(order)"
         old, new = (change.old, change.new) if reordered else (value_at(each, change.path) for each in masked)
         lines += [f"  {_visible(path_text(change.path))}", *_lines(old, new)]
-        hidden = [[line for line in _lines(*pair) if line[0] in "+-"] for pair in ((change.old, change.new), (old, new))]
+        hidden = [
+            [line for line in _lines(*pair) if line[0] in "+-"] for pair in ((change.old, change.new), (old, new))
+        ]
         if old == new or len(hidden[0]) > len(hidden[1]):
             lines.append("! a hidden value changes here")
     return lines

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from agents.cluster.differences import Named, Path, differences, parse_path, path_text
-from agents.cluster.kinds import ROLLOUT_KINDS
 from agents.cluster.objects import Obj, containers_of, dig, name_of, template_of, template_path
 from agents.cluster.redaction import MASK, Redactor
 from agents.cluster.revisions import RESTARTED_AT, Revision
@@ -14,26 +13,6 @@ from agents.errors import Refusal
 from agents.remedies import Patch, Remedy, Rollback, Scale, SetAutoscaler, SetConfig, SetEnv, SetImage, SetResources
 from bot.changes.patches import Edit, value_at
 
-_TEMPLATED = (*ROLLOUT_KINDS, "CronJob")
-APPLIES_TO = {
-    "scale": ("Deployment", "StatefulSet"),
-    "restart": ROLLOUT_KINDS,
-    "rollback": ROLLOUT_KINDS,
-    "set_image": _TEMPLATED,
-    "set_resources": _TEMPLATED,
-    "set_env": _TEMPLATED,
-    "pause": ("Deployment",),
-    "resume": ("Deployment", "CronJob", "Job"),
-    "suspend": ("CronJob", "Job"),
-    "trigger": ("CronJob",),
-    "set_autoscaler": ("HorizontalPodAutoscaler",),
-    "set_config": ("ConfigMap",),
-    "patch": (*_TEMPLATED, "Service", "Ingress"),
-    "evict": ("Pod",),
-    "cordon": ("Node",),
-    "uncordon": ("Node",),
-    "drain": ("Node",),
-}
 _ITEM = r"\[[\w.-]+\]"
 _POD = r"spec\.(?:jobTemplate\.spec\.)?template\.spec\."
 _PROBE = r"(?:httpGet\.(?:path|port|scheme)|tcpSocket\.port|grpc\.(?:port|service)|\w+Seconds|\w+Threshold)"
@@ -99,7 +78,9 @@ def _patch(remedy: Patch, live: Obj) -> list[Edit]:
 
 
 def revision_for(remedy: Rollback, live: Obj, revisions: list[Revision]) -> Revision:
-    earlier = revisions[1:] if remedy.revision is None else [each for each in revisions if each.number == remedy.revision]
+    earlier = (
+        revisions[1:] if remedy.revision is None else [each for each in revisions if each.number == remedy.revision]
+    )
     if not earlier:
         have = listed(sorted(each.number for each in revisions), 12)
         wanted = f"revision {remedy.revision}" if remedy.revision else "earlier revision"
@@ -133,7 +114,9 @@ def edits_for(remedy: Remedy, live: Obj, revisions: list[Revision]) -> list[Edit
             return _patch(remedy, live)
     match remedy.action:
         case "restart":
-            return [((*template, "metadata", "annotations", RESTARTED_AT), datetime.now(UTC).isoformat(timespec="seconds"))]
+            return [
+                ((*template, "metadata", "annotations", RESTARTED_AT), datetime.now(UTC).isoformat(timespec="seconds"))
+            ]
         case "pause" | "resume" if live["kind"] == "Deployment":
             return [(("spec", "paused"), remedy.action == "pause" or None)]
         case "suspend" | "resume":

@@ -24,7 +24,9 @@ class Stale(Exception):
 
 async def _send(cluster: Cluster, plan: Plan, call: calls.Call) -> None:
     headers = call.headers(cluster, ",".join(person.id for person in plan.approvers))
-    async with cluster.writes.open(call.path, {"fieldManager": "firstfive"}, headers, method=call.method, body=call.body):
+    async with cluster.writes.open(
+        call.path, {"fieldManager": "firstfive"}, headers, method=call.method, body=call.body
+    ):
         pass
 
 
@@ -48,7 +50,7 @@ async def _recheck(cluster: Cluster, plan: Plan, request: Request) -> Obj:
     if annotations_of(live).get(ANNOTATION, "") != plan.last_change:
         raise Stale(f"Another approved change reached {plan.target.name} after the card was made.")
     if plan.target.kind == "Node" and plan.remedy and plan.remedy.action == "drain":
-        request = request.model_copy(update={"evictions": evictions_of(await pods_to_drain(cluster, plan.target.name))})
+        request = request.but(evictions=evictions_of(await pods_to_drain(cluster, plan.target.name)))
     try:
         seen = await preview(cluster, live, request)
     except ApiError as error:
@@ -74,7 +76,9 @@ async def _intend(ledger: Ledger, plan: Plan, pods: list[str]) -> Plan | None:
         if frozen_by := await transaction.frozen_by(plan):
             await transaction.save(plan.but(state="not applied", detail=f"{frozen_by} froze changes."), "not applied")
             return None
-        return await transaction.save(plan.but(state="executing", pods_before=pods, due=time.time() + LEASE), "executing")
+        return await transaction.save(
+            plan.but(state="executing", pods_before=pods, due=time.time() + LEASE), "executing"
+        )
 
 
 async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request, rules: Changes) -> Plan | None:
@@ -100,7 +104,11 @@ async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request,
         if request.job:
             call = calls.creating(request.job, plan.annotation)
         else:
-            call = calls.patching(live, request.patch, plan.annotation) if request.patch else calls.evicting(request.evictions[0])
+            call = (
+                calls.patching(live, request.patch, plan.annotation)
+                if request.patch
+                else calls.evicting(request.evictions[0])
+            )
         try:
             await _send(cluster, plan, call)
             return plan
@@ -109,7 +117,9 @@ async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request,
                 await ledger.move(plan, due=time.time() + _RETRY_IN)  # unknown: look before sending again
                 return None
             if error.status != 409:
-                await ledger.end(plan, "not applied", f"The API server refused it: {hushed(error, live, request.patch)}")
+                await ledger.end(
+                    plan, "not applied", f"The API server refused it: {hushed(error, live, request.patch)}"
+                )
                 return None
     await ledger.end(plan, "not applied", f"{plan.target.name} kept changing under me. Ask again.")
     return None
@@ -141,15 +151,21 @@ async def _record_applied(ledger: Ledger, plan: Plan) -> None:
         await transaction.save(plan.but(state="applied", detail="", due=time.time()), "executed")
         for other in await transaction.rivals(plan, "pending", *UNDOABLE):
             if other.state == "pending":
-                await transaction.save(other.but(state="superseded", detail=f"“{plan.title}” was applied first."), "superseded")
+                await transaction.save(
+                    other.but(state="superseded", detail=f"“{plan.title}” was applied first."), "superseded"
+                )
             elif other.id == plan.undoes:
-                await transaction.save(other.but(state="undone", detail=f"Undone with the approval of {plan.approvers[-1]}."), "undone")
+                await transaction.save(
+                    other.but(state="undone", detail=f"Undone with the approval of {plan.approvers[-1]}."), "undone"
+                )
             elif other.request and plan.request and other.request.expected.keys() & plan.request.expected.keys():
                 # Our own later change is not a revert.
                 if other.state == "applied":
-                    await transaction.save(other.but(state="overtaken", detail=f"“{plan.title}” came before it was verified."), "overtaken")
+                    await transaction.save(
+                        other.but(state="overtaken", detail=f"“{plan.title}” came before it was verified."), "overtaken"
+                    )
                 else:
-                    await transaction.save(other.but(request=other.request.model_copy(update={"expected": {}})))
+                    await transaction.save(other.but(request=other.request.but(expected={})))
 
 
 async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rules: Changes) -> None:
@@ -171,8 +187,15 @@ async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rule
         current = await ledger.get(plan.id) or plan
         if current.state == "approved":
             await ledger.end(current, "not applied", f"The last check failed: {error}")
-        elif current.state == "executing" and error.status not in (0, 401, 429) and error.status < 500 and not current.applied:
+        elif (
+            current.state == "executing"
+            and error.status not in (0, 401, 429)
+            and error.status < 500
+            and not current.applied
+        ):
             await ledger.end(current, "not applied", f"The API server refused it: {error}")
         elif current.state == "executing":
             detail = "The API server is not answering, so I do not know yet whether it was applied. I keep looking."
-            await ledger.move(current, "" if current.detail == detail else "unknown", detail=detail, due=time.time() + _RETRY_IN)
+            await ledger.move(
+                current, "" if current.detail == detail else "unknown", detail=detail, due=time.time() + _RETRY_IN
+            )

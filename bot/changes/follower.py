@@ -21,9 +21,20 @@ class Cards(Protocol):
 
 class Follower:
     def __init__(
-        self, ledger: Ledger, verifier: Verifier, resume: Callable[[Plan], Awaitable[None]], cards: Cards, background: Background
+        self,
+        ledger: Ledger,
+        verifier: Verifier,
+        resume: Callable[[Plan], Awaitable[None]],
+        cards: Cards,
+        background: Background,
     ) -> None:
-        self._ledger, self._verifier, self._resume, self._cards, self._background = ledger, verifier, resume, cards, background
+        self._ledger, self._verifier, self._resume, self._cards, self._background = (
+            ledger,
+            verifier,
+            resume,
+            cards,
+            background,
+        )
         self._drawing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._drawn: dict[str, int] = {}
         self._busy: set[str] = set()

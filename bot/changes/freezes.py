@@ -26,11 +26,15 @@ async def switch(
         asked = [namespace] if namespace else [*channel.namespaces, *own.namespaces, "", *([] if on else frozen)]
         allowed = [each for each in dict.fromkeys(asked) if channel.allows(each) and own.allows(each)]
         if not allowed:
-            raise Refusal(f"Only an approver for {namespace or channel} can do that. Ask one, or add {person.id} under approvers.")
+            raise Refusal(
+                f"Only an approver for {namespace or channel} can do that. Ask one, or add {person.id} under approvers."
+            )
         changed = [each for each in allowed if (each in frozen) != on]
         for pattern in changed:
             row = {"cluster": cluster, "namespaces": pattern}
-            await connection.execute(freezes.insert().values(by=str(person), **row) if on else freezes.delete().filter_by(**row))
+            await connection.execute(
+                freezes.insert().values(by=str(person), **row) if on else freezes.delete().filter_by(**row)
+            )
             entry = Entry(
                 event="frozen" if on else "unfrozen",
                 cluster=cluster,
@@ -44,6 +48,14 @@ async def switch(
             await ledger.trail.append(connection, entry)
     if on:
         return f"Changes to {_named(allowed)} in {cluster} are frozen. An approver can say “unfreeze”."
-    rest = [each for each in frozen if each not in changed and (channel.allows(each) or any(map(Scope((each,)).allows, allowed)))]
-    lifted = f"Changes to {_named(changed)} in {cluster} are allowed again." if changed else "There was no such freeze to lift."
+    rest = [
+        each
+        for each in frozen
+        if each not in changed and (channel.allows(each) or any(map(Scope((each,)).allows, allowed)))
+    ]
+    lifted = (
+        f"Changes to {_named(changed)} in {cluster} are allowed again."
+        if changed
+        else "There was no such freeze to lift."
+    )
     return lifted + (f" Still frozen: {_named(rest)}." if rest else "")

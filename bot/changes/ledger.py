@@ -17,7 +17,16 @@ from bot.store.tables import freezes, plans
 
 LEASE = 20
 # After these nothing more is sent, compared or undone, so the raw values go at once.
-_FINAL: tuple[State, ...] = ("rejected", "expired", "stale", "superseded", "not applied", "reverted", "undone", "overtaken")
+_FINAL: tuple[State, ...] = (
+    "rejected",
+    "expired",
+    "stale",
+    "superseded",
+    "not applied",
+    "reverted",
+    "undone",
+    "overtaken",
+)
 
 
 def entry_for(plan: Plan, event: str, actor: Person, detail: str) -> Entry:
@@ -87,8 +96,9 @@ class Transaction:
             "raw": plan.request and plan.request.model_dump(mode="json"),
             "due": plan.due,
         }
-        insert = self.database.insert(plans).values(id=plan.id, thread=str(plan.origin.thread), target=_target(plan), **row)
-        await self.connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=row))
+        await self.database.upsert(
+            self.connection, plans, id=plan.id, thread=str(plan.origin.thread), target=_target(plan), **row
+        )
         return plan
 
 
@@ -130,7 +140,9 @@ class Ledger:
             if not ids:
                 return []
             taking = plans.update().where(plans.c.id.in_(ids), clock <= now).values({clock: now + LEASE})
-            return await _where(connection, plans.c.id.in_(list(await connection.scalars(taking.returning(plans.c.id)))))
+            return await _where(
+                connection, plans.c.id.in_(list(await connection.scalars(taking.returning(plans.c.id))))
+            )
 
     async def lease_due(self) -> list[Plan]:
         """Plans that need a look. If the taker dies, they come due again."""
@@ -142,5 +154,9 @@ class Ledger:
     async def shown(self, plan: Plan, card: str | None) -> None:
         async with self.transaction() as transaction:
             behind = (await transaction.get(plan.id)).version != plan.version
-            done = plans.update().where(plans.c.id == plan.id).values(card=card, show_due=time.time() + 1 if behind else None)
+            done = (
+                plans.update()
+                .where(plans.c.id == plan.id)
+                .values(card=card, show_due=time.time() + 1 if behind else None)
+            )
             await transaction.connection.execute(done)

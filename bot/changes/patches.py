@@ -14,7 +14,9 @@ def _key(parent: Any, step: str | int | Named) -> str | int | None:
     if isinstance(parent, dict):
         return step if isinstance(step, str) and parent.get(step) is not None else None
     if isinstance(parent, list) and isinstance(step, Named):
-        return next((i for i, item in enumerate(parent) if isinstance(item, dict) and item.get("name") == step.name), None)
+        return next(
+            (i for i, item in enumerate(parent) if isinstance(item, dict) and item.get("name") == step.name), None
+        )
     return step if isinstance(parent, list) and isinstance(step, int) and step < len(parent) else None
 
 
@@ -34,7 +36,7 @@ def _nested(path: Path, value: Any) -> Any:
 
 def _edit(obj: Obj, path: Path, value: Any) -> tuple[list[Obj], list[Obj]]:
     parent: Any = obj
-    pointer, guards = "", []
+    pointer, guards = "", list[Obj]()
     for depth, step in enumerate(path):
         key = _key(parent, step)
         if key is None:
@@ -51,7 +53,11 @@ def _edit(obj: Obj, path: Path, value: Any) -> tuple[list[Obj], list[Obj]]:
         if _key(parent, step) is None:
             added = _nested(path[depth + 1 :], value)
             parent.update({key: deepcopy(added)}) if isinstance(parent, dict) else parent.append(deepcopy(added))
-            return [*guards, {"op": "add", "path": pointer, "value": added}], [*guards, *same_item, {"op": "remove", "path": pointer}]
+            return [*guards, {"op": "add", "path": pointer, "value": added}], [
+                *guards,
+                *same_item,
+                {"op": "remove", "path": pointer},
+            ]
         if depth == len(path) - 1:
             break
         guards += same_item
@@ -59,7 +65,10 @@ def _edit(obj: Obj, path: Path, value: Any) -> tuple[list[Obj], list[Obj]]:
     old = parent[key]
     if value is None:
         del parent[key]
-        return [*guards, *same_item, {"op": "remove", "path": pointer}], [*guards, {"op": "add", "path": pointer, "value": old}]
+        return [*guards, *same_item, {"op": "remove", "path": pointer}], [
+            *guards,
+            {"op": "add", "path": pointer, "value": old},
+        ]
     parent[key] = deepcopy(value)
     return (
         [*guards, *same_item, {"op": "replace", "path": pointer, "value": value}],
@@ -68,7 +77,7 @@ def _edit(obj: Obj, path: Path, value: Any) -> tuple[list[Obj], list[Obj]]:
 
 
 def patch_and_inverse(live: Obj, edits: list[Edit]) -> tuple[list[Obj], list[Obj]]:
-    working, patch, inverse = deepcopy(live), [], []
+    working, patch, inverse = deepcopy(live), list[Obj](), list[Obj]()
     for path, value in edits:
         forward, backward = _edit(working, path, value)
         patch, inverse = [*patch, *forward], [*backward, *inverse]

@@ -1,6 +1,6 @@
 """A plan: one exact change, as it was shown, and how far it has come."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -39,6 +39,9 @@ class Thread(NamedTuple):
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
 
 
 class Person(Frozen):
@@ -121,6 +124,3 @@ class Plan(Frozen):
         """One sentence, for the session and the incident note."""
         approved = f", approved by {' and '.join(map(str, self.approvers))}" if self.approvers else ""
         return f"{self.title} ({self.target}), asked for by {self.origin.requester}{approved}: {self.state}. {self.detail}".strip()
-
-    def but(self, **changes: Any) -> "Plan":
-        return self.model_copy(update=changes)

@@ -16,7 +16,7 @@ from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import count, listed, shorten
 from agents.diagnosis.graph import Walk
 from agents.errors import Refusal
-from agents.remedies import Remedy, Rollback
+from agents.remedies import APPLIES_TO, Remedy, Rollback
 from bot.changes import edits
 from bot.changes.ledger import Ledger
 from bot.changes.patches import patch_and_inverse
@@ -56,7 +56,7 @@ class Planner:
     def scope(self, origin: Origin) -> Scope:
         """Looked up at each use, so that a narrowed configuration also binds plans made before it."""
         channel = self._settings.channels.get(origin.thread.channel)
-        return channel.scope if channel and origin.cluster in self._clusters.of(channel) else Scope()
+        return channel.scope if channel and origin.cluster in channel.clusters else Scope()
 
     async def _target(self, origin: Origin, target: Ref) -> tuple[Cluster, Obj]:
         cluster = self._clusters[origin.cluster]
@@ -69,8 +69,10 @@ class Planner:
 
     async def propose(self, remedy: Remedy, origin: Origin) -> tuple[Plan, bool]:
         """The plan, and whether it is new: identical proposals in a thread share one card."""
-        if remedy.target.kind not in (kinds := edits.APPLIES_TO[remedy.action]):
-            raise Refusal(f"I can {remedy.action.replace('_', ' ')} only for {listed(kinds, 9)}, not for a {remedy.target.kind[:60]}.")
+        if remedy.target.kind not in (kinds := APPLIES_TO[remedy.action]):
+            raise Refusal(
+                f"I can {remedy.action.replace('_', ' ')} only for {listed(kinds, 9)}, not for a {remedy.target.kind[:60]}."
+            )
         cluster, live = await self._target(origin, remedy.target)
         plan_id, revisions, revision = secrets.token_hex(8), [], None
         if isinstance(remedy, Rollback):
@@ -94,7 +96,9 @@ class Planner:
             job=edits.job_from(live, plan_id) if remedy.action == "trigger" else None,
             evictions=evictions_of(evicted),
         )
-        return await self._offer(cluster, origin, _Draft(plan_id, remedy.title, live, request, remedy, revision, tuple(evicted)))
+        return await self._offer(
+            cluster, origin, _Draft(plan_id, remedy.title, live, request, remedy, revision, tuple(evicted))
+        )
 
     async def undo(self, done: Plan, origin: Origin) -> tuple[Plan, bool]:
         if not (done.request and done.can_undo):
@@ -103,7 +107,11 @@ class Planner:
         if live["metadata"]["uid"] != done.uid:
             raise Refusal(f"{done.target} has been replaced since, so there is nothing to undo.")
         request = Request(patch=done.request.inverse, inverse=done.request.patch)
-        title = done.title.removeprefix("Undo: ") if done.undoes and done.title.startswith("Undo: ") else f"Undo: {done.title}"
+        title = (
+            done.title.removeprefix("Undo: ")
+            if done.undoes and done.title.startswith("Undo: ")
+            else f"Undo: {done.title}"
+        )
         return await self._offer(cluster, origin, _Draft(secrets.token_hex(8), title, live, request, undoes=done.id))
 
     async def again(self, stale: Plan) -> tuple[Plan, bool]:
@@ -132,12 +140,14 @@ class Planner:
             watched += [ref_of(draft.request.job)] if draft.request.job else []
             return warnings_for(evidence, seen.live, seen.request, draft.revision, [*draft.evicted], OWN_POD), watched
 
-        warnings, watched = await gather(Reader(cluster.reads, self.scope(origin)), Evidence(self.scope(origin)), consequences)
+        warnings, watched = await gather(
+            Reader(cluster.reads, self.scope(origin)), Evidence(self.scope(origin)), consequences
+        )
         protected = Scope((*rules.protected_namespaces, OWN_POD.namespace))
         now = time.time()
         plan = Plan(
             id=draft.id,
-            origin=origin.model_copy(update={"reason": shorten(redact(origin.reason), 300)}),
+            origin=origin.but(reason=shorten(redact(origin.reason), 300)),
             title=shorten(draft.title, 140),
             target=target,
             uid=seen.live["metadata"]["uid"],
@@ -145,7 +155,9 @@ class Planner:
             undoes=draft.undoes,
             diff=seen.diff,
             warnings=list(map(redact, warnings)),
-            approvals_needed=2 if protected.allows(target.namespace) or (draft.remedy and draft.remedy.action == "drain") else 1,
+            approvals_needed=2
+            if protected.allows(target.namespace) or (draft.remedy and draft.remedy.action == "drain")
+            else 1,
             self_approval=rules.self_approval,
             last_change=annotations_of(seen.live).get(ANNOTATION, ""),
             watched=sorted(set(watched)),

@@ -49,7 +49,9 @@ def evictions_of(pods: list[Obj]) -> list[Eviction]:
 
 async def _dry_run(cluster: Cluster, call: calls.Call) -> Obj:
     params = {"dryRun": "All", "fieldManager": "firstfive", "fieldValidation": "Strict"}
-    async with cluster.writes.open(call.path, params, call.headers(cluster), method=call.method, body=call.body) as reply:
+    async with cluster.writes.open(
+        call.path, params, call.headers(cluster), method=call.method, body=call.body
+    ) as reply:
         return dict(json.loads(await reply.read()))
 
 
@@ -89,9 +91,11 @@ async def preview(cluster: Cluster, live: Obj, request: Request) -> Preview:
     changes = list(differences(before, after))
     lines = [f"+ Job {request.job['metadata']['name']}"] if request.job else []
     lines += [*diffs.render(before, after, changes), *(f"- {each.pod} (evicted)" for each in request.evictions)]
-    expected = {path_text(each.path): each.new for each in changes if each.path[-1] != "(order)" and each.new not in ({}, [])}
+    expected = {
+        path_text(each.path): each.new for each in changes if each.path[-1] != "(order)" and each.new not in ({}, [])
+    }
     filled = {
         "fingerprint": diffs.fingerprint(live["metadata"]["uid"], changes, request.evictions),
         "expected": {} if request.job else expected,
     }
-    return Preview(live, "\n".join(lines), request.model_copy(update=filled))
+    return Preview(live, "\n".join(lines), request.but(**filled))

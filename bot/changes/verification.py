@@ -58,7 +58,9 @@ class Verifier:
 
     async def look(self, plan: Plan) -> None:
         now, request = time.time(), plan.request
-        watching = plan.state == "applied" or (plan.state == "verified" and now < plan.applied + self.rules.watch_for_revert)
+        watching = plan.state == "applied" or (
+            plan.state == "verified" and now < plan.applied + self.rules.watch_for_revert
+        )
         if not request or not watching:
             if request and request.inverse and now < plan.applied + self.rules.undo_for:
                 await self.ledger.move(plan, due=plan.applied + self.rules.undo_for)
@@ -89,7 +91,7 @@ class Verifier:
         if not (lost := [path for path, value in request.expected.items() if values.get(path) != value]):
             return None
         writes = [each for each in live["metadata"].get("managedFields", []) if each.get("subresource") != "status"]
-        last = max(writes, key=lambda each: (each.get("time", ""), each["manager"] != "firstfive"), default={})
+        last: Obj = max(writes, key=lambda each: (each.get("time", ""), each["manager"] != "firstfive"), default={})
         by = f", last written by {last['manager']}" if last.get("manager", "firstfive") != "firstfive" else ""
         return f"{listed(lost, 2)} no longer has the approved value, {after}{by}."
 
@@ -101,8 +103,11 @@ class Verifier:
         if plan.target.kind in ("Service", "Ingress"):
             diagnosis = await diagnose_objects(self._reader(plan), [plan.target])
             broken = diagnosis.unchecked or any(each.severity == "critical" for each in diagnosis.findings)
-            return _Health(not broken, diagnosis.verdict.rstrip(".") if broken else "the new values stayed and it leads to ready pods")
-        details, restarts = ["the pods are gone"] * bool(request.evictions), {}
+            return _Health(
+                not broken,
+                diagnosis.verdict.rstrip(".") if broken else "the new values stayed and it leads to ready pods",
+            )
+        details, restarts = ["the pods are gone"] * bool(request.evictions), dict[str, int]()
         for ref in plan.watched:
             if not (workload := await read(cluster, ref)):
                 return _Health(False, f"{ref} no longer exists")
@@ -111,13 +116,20 @@ class Verifier:
                 continue
             (state, detail), pods = readiness(workload), await pods_of(cluster, workload)
             new = [pod for pod in pods if pod["metadata"]["uid"] not in plan.pods_before and ref == plan.target]
-            stuck = [s for pod in new for s in statuses_of(pod) if dig(s, "state.waiting.reason") in _STUCK or s["restartCount"] > 1]
+            stuck = [
+                s
+                for pod in new
+                for s in statuses_of(pod)
+                if dig(s, "state.waiting.reason") in _STUCK or s["restartCount"] > 1
+            ]
             # A deadline that passed before our change stays on the object until the rollout next makes progress.
             if stuck or (state == "failed" and (ref.kind == "Job" or time.time() > plan.applied + 30)):
                 return _Health(False, detail, ref)
             if state != "current" or not all(map(is_ready, pods)):
                 return _Health(False, f"{ref.name}: {detail}")
-            details.append(detail if ref == plan.target or ref.kind == "Job" else f"{ref.name} has {detail.replace(' are ', ' ')}")
+            details.append(
+                detail if ref == plan.target or ref.kind == "Job" else f"{ref.name} has {detail.replace(' are ', ' ')}"
+            )
             restarts |= {pod["metadata"]["uid"]: _restarts(pod) for pod in pods}
         return _Health(True, listed(details) or "the new values stayed", None, tuple(restarts.items()))
 
@@ -125,19 +137,27 @@ class Verifier:
         if plan.target.kind == "ConfigMap" and not plan.offered_restart:
             await self._offer_restarts(plan)
         health = await self._health(plan, request)
-        steady = health.ready and plan.steady_since and all(plan.pods_seen.get(uid, 0) == n for uid, n in health.restarts)
+        steady = (
+            health.ready and plan.steady_since and all(plan.pods_seen.get(uid, 0) == n for uid, n in health.restarts)
+        )
         if health.failed:
             await self._conclude(plan, "failed", await self._verdict(plan, health.failed))
         elif steady and (now - plan.steady_since >= self.rules.stable_for or request.job):
             held = "" if request.job else f", steady for {span(self.rules.stable_for)}"
-            config = " Nothing has restarted, so pods that read it at start still have the old value." * (plan.target.kind == "ConfigMap")
+            config = " Nothing has restarted, so pods that read it at start still have the old value." * (
+                plan.target.kind == "ConfigMap"
+            )
             await self._conclude(plan, "verified", f"{health.detail[0].upper()}{health.detail[1:]}{held}.{config}")
         elif not steady and now > plan.applied + self.rules.give_up_after:
             verdict = await self._verdict(plan, plan.watched[0]) if plan.watched else ""
-            await self._conclude(plan, "timed out", f"Not healthy after {span(now - plan.applied)}: {health.detail}. {verdict}".strip())
+            await self._conclude(
+                plan, "timed out", f"Not healthy after {span(now - plan.applied)}: {health.detail}. {verdict}".strip()
+            )
         else:
             since = plan.steady_since if steady else now * health.ready
-            await self.ledger.move(plan, steady_since=since, pods_seen=dict(health.restarts), offered_restart=True, due=now + _POLL)
+            await self.ledger.move(
+                plan, steady_since=since, pods_seen=dict(health.restarts), offered_restart=True, due=now + _POLL
+            )
 
     async def _conclude(self, plan: Plan, state: State, detail: str) -> None:
         await self.ledger.move(plan, state, state=state, detail=detail, due=time.time() + _POLL)
@@ -150,9 +170,13 @@ class Verifier:
 
     async def _offer_restarts(self, plan: Plan) -> None:
         reader = self._reader(plan)
-        workloads = await gather(reader, Evidence(reader.scope), lambda evidence: workloads_in(evidence, plan.target.namespace))
+        workloads = await gather(
+            reader, Evidence(reader.scope), lambda evidence: workloads_in(evidence, plan.target.namespace)
+        )
         users = [each for each in workloads if plan.target.name in config_maps_of(template_of(each))]
         for workload in users[:_MOST_RESTART_OFFERS]:
             reason = f"ConfigMap {plan.target.name} changed, and nothing has restarted. It is used by {listed(map(name_of, users), 10)}."
             with suppress(Refusal):  # paused, for one
-                await self.planner.propose(Act(action="restart", target=ref_of(workload)), plan.origin.model_copy(update={"reason": reason}))
+                await self.planner.propose(
+                    Act(action="restart", target=ref_of(workload)), plan.origin.but(reason=reason)
+                )

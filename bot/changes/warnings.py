@@ -52,7 +52,9 @@ def _rollout(evidence: Evidence, live: Obj, request: Request, revision: Revision
                 bounds = f"{dig(hpa, 'spec.minReplicas', 1)} to {hpa['spec']['maxReplicas']}"
                 parked = request.expected["spec.replicas"] == 0
                 yield f"Autoscaler {name_of(hpa)} ({bounds}) " + (
-                    "stays off until someone scales up again." if parked else "will revert this. Change its bounds instead."
+                    "stays off until someone scales up again."
+                    if parked
+                    else "will revert this. Change its bounds instead."
                 )
         if request.expected["spec.replicas"] == 0:
             yield f"This scales to zero: {name_of(live)} stops serving."

@@ -106,9 +106,16 @@ class Trail:
             # Ids first, a cluster at a time: each such query is answered from one index alone.
             for cluster, namespaces in seen.items():
                 here = and_(audit.c.cluster == cluster, audit.c.namespace.in_(namespaces))
-                ids += await connection.scalars(select(audit.c.id).where(here, *terms).order_by(audit.c.id.desc()).limit(size))
+                ids += await connection.scalars(
+                    select(audit.c.id).where(here, *terms).order_by(audit.c.id.desc()).limit(size)
+                )
             rows = select(audit).where(audit.c.id.in_(sorted(ids)[-size:])).order_by(audit.c.id.desc())
             return [Entry(**row) for row in (await connection.execute(rows)).mappings()]
+
+    async def about(self, plans: Sequence[str]) -> list[Entry]:
+        async with self._database.engine.connect() as connection:
+            rows = await connection.execute(select(audit).where(audit.c.plan.in_(plans)).order_by(audit.c.id))
+            return [Entry(**row) for row in rows.mappings()]
 
     async def everything(self, wanted: Filter) -> AsyncIterator[Entry]:
         while entries := await self.page(wanted, _BATCH):
@@ -138,5 +145,8 @@ class Trail:
         if last < head.id:
             return False, f"Entry {last + 1} has been removed."
         if not anchored:
-            return False, f"The chain is consistent, but has no entry {anchor}: it was rewritten, or restored from before."
+            return (
+                False,
+                f"The chain is consistent, but has no entry {anchor}: it was rewritten, or restored from before.",
+            )
         return True, f"The trail is intact: {last} entries, ending at {last}:{previous[:SHORT_HASH]}."

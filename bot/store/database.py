@@ -1,7 +1,9 @@
 """The database: SQLite or PostgreSQL behind one engine, migrated at start."""
 
 import asyncio
+import os
 import sqlite3
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -17,6 +19,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from agents.cluster.redaction import redact
 from agents.errors import Refusal
+from bot.store.tables import leases
 
 DEFAULT_URL = "sqlite:///firstfive.db"
 _WRITERS, _STARTERS = 0x66660001, 0x66660002  # PostgreSQL advisory locks
@@ -38,7 +41,9 @@ def _parsed(given: str) -> URL:
         return url.set(drivername="sqlite")
     if backend in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
-    raise Refusal(f"DATABASE_URL names {backend}{' with no file' * (backend == 'sqlite')}, which cannot be used. {_FORMS}")
+    raise Refusal(
+        f"DATABASE_URL names {backend}{' with no file' * (backend == 'sqlite')}, which cannot be used. {_FORMS}"
+    )
 
 
 class Database:
@@ -53,11 +58,40 @@ class Database:
             event.listen(self.engine.sync_engine, "connect", _prepare_sqlite)
         else:
             timeouts = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
-            self.engine = create_async_engine(self.url, pool_size=8, pool_pre_ping=True, connect_args=timeouts, **options)
+            self.engine = create_async_engine(
+                self.url, pool_size=8, pool_pre_ping=True, connect_args=timeouts, **options
+            )
+
+    @classmethod
+    def from_environment(cls) -> "Database":
+        return cls(os.environ.get("DATABASE_URL") or DEFAULT_URL)
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that has `on_conflict_do_update`."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    async def now(self, connection: AsyncConnection) -> float:
+        """The one clock that all replicas share."""
+        return (
+            time.time() if self.is_sqlite else float(await connection.scalar(text("SELECT extract(epoch FROM now())")))
+        )
+
+    async def hold(self, name: str, holder: str, seconds: float) -> bool:
+        """Takes or renews a lease. True while `holder` has it."""
+        async with self.engine.begin() as connection:
+            now = await self.now(connection)
+            mine = {"holder": holder, "until": now + seconds}
+            free = (leases.c.holder == holder) | (leases.c.until < now)
+            take = (
+                self.insert(leases)
+                .values(name=name, **mine)
+                .on_conflict_do_update(index_elements=["name"], set_=mine, where=free)
+            )
+            return await connection.scalar(take.returning(leases.c.holder)) is not None
+
+    async def upsert(self, connection: AsyncConnection, table: Table, **row: Any) -> None:
+        keys = [column.name for column in table.primary_key]
+        await connection.execute(self.insert(table).values(row).on_conflict_do_update(index_elements=keys, set_=row))
 
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[AsyncConnection]:
@@ -110,7 +144,7 @@ class Database:
         except CommandError:
             raise Refusal("The database was written by a newer firstfive. Upgrade, or restore a backup.") from None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self.engine.dispose()
 
 

@@ -1,7 +1,6 @@
 """The one module that knows DBOS: durable, de-duplicated jobs that run in order within a thread."""
 
 import asyncio
-import time
 import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
@@ -73,7 +72,11 @@ class Jobs:
         DBOS.launch()
         for lane in LANES:
             self._queues[lane] = await DBOS.register_queue_async(
-                lane, partition_concurrency=1, worker_concurrency=500, polling_interval_sec=0.5, on_conflict="always_update"
+                lane,
+                partition_concurrency=1,
+                worker_concurrency=500,
+                polling_interval_sec=0.5,
+                on_conflict="always_update",
             )
 
     async def add(self, lane: Lane, thread: str, key: str, payload: Payload) -> None:
@@ -88,10 +91,8 @@ class Jobs:
     async def _beat(self) -> list[str]:
         """Says that we are alive, and returns the replicas that are not."""
         async with self._database.engine.begin() as connection:
-            clock = text("SELECT extract(epoch FROM now())")
-            now = time.time() if self._database.is_sqlite else float(await connection.scalar(clock))
-            beat = self._database.insert(replicas).values(id=self.replica, seen=now)
-            await connection.execute(beat.on_conflict_do_update(index_elements=["id"], set_={"seen": now}))
+            now = await self._database.now(connection)
+            await self._database.upsert(connection, replicas, id=self.replica, seen=now)
             await connection.execute(replicas.delete().where(replicas.c.seen < now - 7 * 86400))
             rows = (await connection.execute(select(replicas))).all()
         self.peers = sum(row.seen > now - _SILENT_FOR for row in rows)
@@ -108,7 +109,11 @@ class Jobs:
 
     async def forget(self, before: str) -> None:
         while done := await DBOS.list_workflows_async(
-            status=["SUCCESS", "ERROR", "CANCELLED"], completed_before=before, load_input=False, load_output=False, limit=500
+            status=["SUCCESS", "ERROR", "CANCELLED"],
+            completed_before=before,
+            load_input=False,
+            load_output=False,
+            limit=500,
         ):
             await DBOS.delete_workflows_async([job.workflow_id for job in done])
 

@@ -43,6 +43,7 @@ audit = Table(
             "hash",
         )
     ),
+    Index("ix_ff_audit_plan", "plan"),
     Index("ix_ff_audit_at", "at", "id"),
     Index("ix_ff_audit_place", "cluster", "namespace", "id"),
     Index("ix_ff_audit_actor_id", "actor_id", "cluster", "namespace", "id"),
@@ -114,4 +115,33 @@ replicas = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("seen", Double, nullable=False),
+)
+
+# One row for each alert's thread. The key names what it is about, in which channel.
+alerts = Table(
+    "ff_alerts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("cluster", Text, nullable=False),
+    Column("body", JSON, nullable=False),
+    Column("resolved", Double, nullable=False, index=True),  # 0 while it is open
+)
+
+# What each watcher last saw, so that any replica can answer "status".
+watchers = Table(
+    "ff_watchers",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("seen", Double, nullable=False),
+    Column("every", Double, nullable=False),
+    Column("problem", Text, nullable=False),
+)
+
+leases = Table(
+    "ff_leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),
 )

@@ -8,11 +8,15 @@ from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, Severity, listed, quoted, span
 from agents.remedies import Act
 
-_BAD_WHEN_TRUE = re.compile(r"Fail|Error|Degraded|Stalled|Pressure|Unavailable|Problem|Deadlock|Invalid|Corrupt|Conflict")
-_BAD_WHEN_FALSE = re.compile(r"Ready|Available|Healthy|Synced|Accepted|Programmed|Established|Succe|Reconciled|Resolved|Valid")
+_BAD_WHEN_TRUE = re.compile(
+    r"Fail|Error|Degraded|Stalled|Pressure|Unavailable|Problem|Deadlock|Invalid|Corrupt|Conflict"
+)
+_BAD_WHEN_FALSE = re.compile(
+    r"Ready|Available|Healthy|Synced|Accepted|Programmed|Established|Succe|Reconciled|Resolved|Valid"
+)
 
 
-def _bad(obj: Obj) -> list[Obj]:
+def failing(obj: Obj) -> list[Obj]:
     def is_bad(each: Obj) -> bool:
         if _BAD_WHEN_TRUE.search(str(each.get("type"))):
             return each.get("status") == "True"
@@ -26,7 +30,7 @@ def _line(each: Obj) -> str:
 
 
 def node_fault(evidence: Evidence, node: Obj) -> Finding | None:
-    if not (bad := _bad(node)):
+    if not (bad := failing(node)):
         return None
     down = next((each for each in bad if each["type"] == "Ready"), None)
     worst, name = down or bad[0], name_of(node)
@@ -66,9 +70,9 @@ def custom(evidence: Evidence, obj: Obj) -> Finding | None:
     ref = ref_of(obj)
 
     def finding(code: str, why: str, severity: Severity = "critical") -> Finding:
-        return Finding(code, ref, f"{ref.kind} {ref.name} {why}.", tuple(map(_line, _bad(obj))), severity)
+        return Finding(code, ref, f"{ref.kind} {ref.name} {why}.", tuple(map(_line, failing(obj))), severity)
 
-    if bad := _bad(obj):
+    if bad := failing(obj):
         worst = max(bad, key=lambda each: len(str(each.get("message", ""))))
         state = f"{worst['type']}={worst['status']}" + (f" ({worst['reason']})" if worst.get("reason") else "")
         return finding("ConditionFailing", f"reports {state}: {quoted(str(worst.get('message', '')), 240)}")
@@ -80,7 +84,13 @@ def custom(evidence: Evidence, obj: Obj) -> Finding | None:
         return finding("Suspended", "is suspended, so its controller leaves it alone", "idle")
     seen, generation = dig(obj, "status.observedGeneration"), dig(obj, "metadata.generation", 0)
     if isinstance(seen, int) and seen < generation:
-        return finding("NotReconciled", f"is waiting for its controller, which saw generation {seen} of {generation}", "starting")
+        return finding(
+            "NotReconciled", f"is waiting for its controller, which saw generation {seen} of {generation}", "starting"
+        )
     if not obj.get("status"):
         return finding("NoStatus", "has no status: no controller has reported on it", "info")
-    return None if condition(obj, "Ready", "True") or conditions_of(obj) else finding("NoStatus", "reports no conditions", "info")
+    return (
+        None
+        if condition(obj, "Ready", "True") or conditions_of(obj)
+        else finding("NoStatus", "reports no conditions", "info")
+    )

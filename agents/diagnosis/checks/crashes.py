@@ -50,7 +50,9 @@ def _out_of_memory(suspect: Suspect, container: Obj, facts: str) -> Finding:
         doubled = f"{int(size[1]) * 2}{size[2]}"
         remedy = SetResources(target=suspect.owner, container=container["name"], limits={"memory": doubled})
     cause = f"{suspect.called(container)} is OOM-killed at its memory limit of {limit}."
-    return suspect.finding("OutOfMemory", cause, facts, fields=("memory", "image", "env", "command", "args"), remedy=remedy)
+    return suspect.finding(
+        "OutOfMemory", cause, facts, fields=("memory", "image", "env", "command", "args"), remedy=remedy
+    )
 
 
 def _sub_path_without_key(suspect: Suspect, container: Obj) -> str:
@@ -59,7 +61,10 @@ def _sub_path_without_key(suspect: Suspect, container: Obj) -> str:
     for mount in container.get("volumeMounts", []):
         source = volumes.get(mount["name"], {})
         if (config := configs.get(source.get("name"))) and (wanted := mount.get("subPath")):
-            files = [item["path"] for item in source.get("items", [])] or [*config.get("data", {}), *config.get("binaryData", {})]
+            files = [item["path"] for item in source.get("items", [])] or [
+                *config.get("data", {}),
+                *config.get("binaryData", {}),
+            ]
             if not any(f"{file}/".startswith(f"{wanted}/") for file in files):
                 return f"Its subPath {wanted} is no key of ConfigMap {name_of(config)} ({listed(files)}), so it mounts an empty directory."
     return ""
@@ -124,7 +129,10 @@ def _crash(suspect: Suspect, container: Obj, status: Obj) -> Finding:
     command = shorten(shlex.join([*container.get("command", []), *container.get("args", [])]), 90)
     name, why = _setting_behind(suspect, container, line)
     if code == 0 and not (log and log["errors"]):
-        name, cause = "ExitsCleanly", f"{who} finishes with exit code 0 and is restarted, as it is meant to run forever."
+        name, cause = (
+            "ExitsCleanly",
+            f"{who} finishes with exit code 0 and is restarted, as it is meant to run forever.",
+        )
         cause += f" Its command ({command or 'from the image'}) must stay in the foreground, or run as a Job."
     elif line:
         cause = f"{who} {_exit_text(code)}: {quoted(line)}. {why}".rstrip()

@@ -13,9 +13,19 @@ _REASONS = [
     ("ImageWrongPlatform", r"no match(ing manifest)? for", "it has no build for the node's platform", False),
     ("RegistryCertificate", r"x509|tls:|HTTP response to HTTPS", "TLS to registry {registry} fails", True),
     ("NodeDiskFull", r"no space left", "the node's disk is full", True),
-    ("RegistryUnreachable", r"no such host|lookup ", "registry {registry} is unreachable, as its DNS lookup fails", True),
+    (
+        "RegistryUnreachable",
+        r"no such host|lookup ",
+        "registry {registry} is unreachable, as its DNS lookup fails",
+        True,
+    ),
     ("RegistryUnreachable", r"dial tcp|timeout|deadline|\b50[234] ", "registry {registry} is unreachable", True),
-    ("ImagePullDenied", r"unauthorized|denied|\b40[13] |authoriz|credentials", "registry {registry} refuses access", False),
+    (
+        "ImagePullDenied",
+        r"unauthorized|denied|\b40[13] |authoriz|credentials",
+        "registry {registry} refuses access",
+        False,
+    ),
     ("ImageNotFound", r"not ?found|manifest unknown", "that image or tag does not exist in the registry", False),
 ]
 
@@ -44,12 +54,16 @@ def check(suspect: Suspect) -> Finding | None:
         code, _, meaning, shared = next(
             (reason for reason in _REASONS if re.search(reason[1], words, re.I)), ("ImagePullFailed", "", "", False)
         )
-        cause = f"{suspect.called(container)} cannot pull {image}: {meaning.format(registry=registry) or quoted(message)}."
+        cause = (
+            f"{suspect.called(container)} cannot pull {image}: {meaning.format(registry=registry) or quoted(message)}."
+        )
         secrets = [each.get("name") for each in dig(suspect.pod, "spec.imagePullSecrets", [])]
         if suspect.said("FailedToRetrieveImagePullSecret"):
             cause += f" Its image pull secret {listed(secrets)} is missing."
         elif code == "ImagePullDenied":
-            cause += f" Check the name, and the pull secret {listed(secrets)}." if secrets else " It has no pull secret."
+            cause += (
+                f" Check the name, and the pull secret {listed(secrets)}." if secrets else " It has no pull secret."
+            )
         return suspect.finding(
             code,
             cause,

@@ -26,7 +26,9 @@ def failure(job: Obj) -> Finding | None:
 
 
 def failed_how(job: Obj) -> str:
-    how = " with no retry, as its podFailurePolicy says FailJob" * (dig(condition(job, "Failed", "True"), "reason") == "PodFailurePolicy")
+    how = " with no retry, as its podFailurePolicy says FailJob" * (
+        dig(condition(job, "Failed", "True"), "reason") == "PodFailurePolicy"
+    )
     indexes = dig(job, "status.failedIndexes")
     return f"Job {name_of(job)} failed{how}" + (f" at index {indexes}" if indexes else "")
 
@@ -45,10 +47,14 @@ def held(evidence: Evidence, job: Obj, pods: list[Obj]) -> Finding | None:
         done = [each["name"] for each in statuses if dig(each, "state.terminated.exitCode") == 0]
         running = [each["name"] for each in statuses if dig(each, "state.running")]
         if done and running:
-            cause = f"Job {name} cannot complete: container {listed(done)} finished, but {listed(running)} keeps running. "
+            cause = (
+                f"Job {name} cannot complete: container {listed(done)} finished, but {listed(running)} keeps running. "
+            )
             cause += "A sidecar belongs in initContainers, with restartPolicy Always."
             ended = max(dig(each, "state.terminated.finishedAt", "") for each in statuses)
-            return Finding("SidecarOutlivesJob", ref, cause, (), "warning" if evidence.seconds_since(ended) > 60 else "info")
+            return Finding(
+                "SidecarOutlivesJob", ref, cause, (), "warning" if evidence.seconds_since(ended) > 60 else "info"
+            )
     return None
 
 
@@ -63,7 +69,9 @@ def schedule(evidence: Evidence, cron: Obj) -> Finding | None:
     ran = f"It last ran {span(evidence.seconds_since(last))} ago" if last else "It has never run"
     if spec.get("suspend"):
         cause = f"CronJob {name} is suspended, so its schedule ({spec['schedule']}) is ignored. {ran}."
-        return Finding("Suspended", ref, cause, ("spec.suspend: true",), "idle", remedy=Act(action="resume", target=ref))
+        return Finding(
+            "Suspended", ref, cause, ("spec.suspend: true",), "idle", remedy=Act(action="resume", target=ref)
+        )
     try:
         due, following = _next_run(cron, moment(last) if last else created(cron)), _next_run(cron, evidence.now)
     except CroniterBadDateError:
@@ -74,7 +82,9 @@ def schedule(evidence: Evidence, cron: Obj) -> Finding | None:
     late = (evidence.now - due).total_seconds()
     active = [job["name"] for job in dig(cron, "status.active", [])]
     if active and spec.get("concurrencyPolicy") == "Forbid":
-        cause = f"CronJob {name} starts no new run: Job {listed(active)} is still running and concurrencyPolicy is Forbid."
+        cause = (
+            f"CronJob {name} starts no new run: Job {listed(active)} is still running and concurrencyPolicy is Forbid."
+        )
         return Finding("RunBlocked", ref, f"{cause} {ran}.", severity="warning" if late > 0 else "info")
     deadline = spec.get("startingDeadlineSeconds")
     if late > (_LATE if deadline is None else min(_LATE, deadline + 2)):

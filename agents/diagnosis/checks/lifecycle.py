@@ -13,11 +13,16 @@ def held_by_finalizers(evidence: Evidence, obj: Obj) -> Finding | None:
     finalizers = dig(obj, "metadata.finalizers", [])
     if not (is_deleting(obj) and finalizers):
         return None
-    if finalizers == ["batch.kubernetes.io/job-tracking"] and evidence.seconds_since(obj["metadata"]["deletionTimestamp"]) < 60:
+    if (
+        finalizers == ["batch.kubernetes.io/job-tracking"]
+        and evidence.seconds_since(obj["metadata"]["deletionTimestamp"]) < 60
+    ):
         return None
     cause = f"{obj['kind']} {name_of(obj)} is stuck terminating: finalizer {listed(finalizers)} has not been removed. "
     cause += "The controller that owns it has to finish, or is gone."
-    return Finding("FinalizerStuck", ref_of(obj), cause, (f"Deletion was due at {obj['metadata']['deletionTimestamp']}",))
+    return Finding(
+        "FinalizerStuck", ref_of(obj), cause, (f"Deletion was due at {obj['metadata']['deletionTimestamp']}",)
+    )
 
 
 def terminating(suspect: Suspect) -> Finding | None:
@@ -30,7 +35,9 @@ def terminating(suspect: Suspect) -> Finding | None:
         return held
     if overdue > 30:
         told = suspect.said("FailedKillPod", "FailedPreStopHook")
-        why = quoted(told[0]) if told else f"the kubelet on {dig(pod, 'spec.nodeName')} has not confirmed that it stopped"
+        why = (
+            quoted(told[0]) if told else f"the kubelet on {dig(pod, 'spec.nodeName')} has not confirmed that it stopped"
+        )
         cause = f"Pod {name_of(pod)} should have ended {span(overdue)} ago: {why}."
         return suspect.finding("TerminationStuck", cause, *told[:1], infrastructure=True)
     if grace > 60 and not is_finished(pod):
@@ -76,11 +83,17 @@ def waiting(suspect: Suspect) -> Finding | None:
             lines = (log["errors"] or log["tail"][-1:]) if log else []
             cause = f"{suspect.called(container)} has run for {span(suspect.evidence.seconds_since(started))} "
             cause += "without finishing, and the pod waits for it."
-            cause += f" It says {quoted(lines[0])}." if lines else f" It runs {quoted(' '.join(container.get('command', [])))}."
+            cause += (
+                f" It says {quoted(lines[0])}."
+                if lines
+                else f" It runs {quoted(' '.join(container.get('command', [])))}."
+            )
             return suspect.finding("InitRunning", cause, *lines, severity=severity, command=query.command, fields=("",))
         state = dig(status, "state.waiting", {})
         if state.get("reason") not in (None, "ContainerCreating", "PodInitializing"):
-            cause = f"{suspect.called(container)} is waiting ({state['reason']}): {quoted(state.get('message', ''), 240)}."
+            cause = (
+                f"{suspect.called(container)} is waiting ({state['reason']}): {quoted(state.get('message', ''), 240)}."
+            )
             return suspect.finding("ContainerWaiting", cause, fields=("",))
     if disrupted := condition(pod, "DisruptionTarget", "True"):
         cause = f"{suspect.name} was disrupted ({disrupted.get('reason')}): {quoted(disrupted.get('message', ''))}."

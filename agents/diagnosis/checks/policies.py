@@ -38,7 +38,9 @@ def _admits(evidence: Evidence, peer: Obj, home: str, other: Obj) -> bool:
 def _opens(rule: Obj, ports: set[int | str]) -> bool:
     def holds(allowed: Obj, port: int | str) -> bool:
         low = allowed.get("port", port)
-        return low == port or (isinstance(low, int) and isinstance(port, int) and low <= port <= allowed.get("endPort", 0))
+        return low == port or (
+            isinstance(low, int) and isinstance(port, int) and low <= port <= allowed.get("endPort", 0)
+        )
 
     return not ports or not rule.get("ports") or any(holds(each, port) for each in rule["ports"] for port in ports)
 
@@ -51,7 +53,9 @@ def _described(rules: list[Obj], direction: str) -> str:
 
     def rule_text(rule: Obj) -> str:
         ports = listed(each.get("port", each["protocol"]) for each in rule.get("ports", []))
-        return (listed(map(peer_text, rule.get(_PEERS[direction], []))) or "anyone") + (f" on port {ports}" if ports else "")
+        return (listed(map(peer_text, rule.get(_PEERS[direction], []))) or "anyone") + (
+            f" on port {ports}" if ports else ""
+        )
 
     allowed = f"allows {direction.lower()} only {_PEERS[direction]} {listed(map(rule_text, rules), 2)}"
     return allowed if rules else f"denies all {direction.lower()}"
@@ -68,7 +72,10 @@ def between(evidence: Evidence, client: Obj, server: Obj, ports: set[int | str])
         rules = _rules(policies, direction)
         if policies and not any(
             _opens(rule, ports)
-            and any(_admits(evidence, peer, namespace_of(guarded), other) for peer in rule.get(_PEERS[direction]) or [{"ipBlock": {}}])
+            and any(
+                _admits(evidence, peer, namespace_of(guarded), other)
+                for peer in rule.get(_PEERS[direction]) or [{"ipBlock": {}}]
+            )
             for rule in rules
         ):
             numbers = listed(sorted(port for port in ports if isinstance(port, int)))

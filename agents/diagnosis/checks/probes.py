@@ -21,7 +21,9 @@ def _described(probe: Obj) -> str:
     if not (handler := _handler(probe)):
         return shorten(shlex.join(dig(probe, "exec.command", [])), 70)
     port = f"port {probe[handler]['port']}"
-    return f"{probe[handler]['scheme']} GET {probe[handler].get('path', '/')} on {port}" if handler == "httpGet" else port
+    return (
+        f"{probe[handler]['scheme']} GET {probe[handler].get('path', '/')} on {port}" if handler == "httpGet" else port
+    )
 
 
 def _patience(probe: Obj) -> int:
@@ -93,7 +95,9 @@ def check(suspect: Suspect) -> Finding | None:
             continue
         who, uptime = suspect.called(container), suspect.evidence.seconds_since(started)
         if uptime < (delay := probe.get("initialDelaySeconds", 0)):
-            cause = f"{who} is not ready yet: its {kind} probe waits {delay} s (initialDelaySeconds) before it first runs."
+            cause = (
+                f"{who} is not ready yet: its {kind} probe waits {delay} s (initialDelaySeconds) before it first runs."
+            )
             return suspect.finding("ProbeDelayed", cause, severity="starting")
         message = _failure(suspect, container, kind)
         if wrong := _wrong_port(suspect, container, kind, message):
@@ -103,7 +107,10 @@ def check(suspect: Suspect) -> Finding | None:
         cause = f"{who} has not been ready for {span(_unready_for(suspect))}: its {kind} probe ({_described(probe)}) "
         cause += f"fails, as {_answer(probe, message)}." if message else "has not passed."
         cause += f" Its log says {quoted(lines[0], 140)}." if lines else ""
-        if "refused" in message and re.search(r"(?:127\.0\.0\.1|localhost):\d", str([log and log["tail"], container.get("command"), container.get("args")])):
+        if "refused" in message and re.search(
+            r"(?:127\.0\.0\.1|localhost):\d",
+            str([log and log["tail"], container.get("command"), container.get("args")]),
+        ):
             cause += " It seems to listen on loopback only, which a probe cannot reach."
         # Refusing connections or answering 503 is how many programs start; a 404 will not heal.
         lasting = re.search(r"statuscode: 4|errored|HTTP response to HTTPS", message) or (log and log["errors"])
@@ -120,7 +127,9 @@ def check(suspect: Suspect) -> Finding | None:
     gates = [gate["conditionType"] for gate in dig(suspect.pod, "spec.readinessGates", [])]
     closed = [gate for gate in gates if not condition(suspect.pod, gate, "True")]
     if closed and condition(suspect.pod, "ContainersReady", "True"):
-        cause = f"{suspect.name} runs but is not ready: no controller has set its readiness gate {listed(closed)} to True."
+        cause = (
+            f"{suspect.name} runs but is not ready: no controller has set its readiness gate {listed(closed)} to True."
+        )
         early = suspect.evidence.age(suspect.pod) < _SLOW_START
         return suspect.finding(
             "ReadinessGate", cause, severity="starting" if early else "critical", fields=("readinessGates",)

@@ -21,17 +21,23 @@ def check(evidence: Evidence, workload: Obj) -> Iterator[Finding]:
     if ref.kind == "DaemonSet" and not wanted_pods(workload) and state == "current":
         template = template_of(workload)
         taints = untolerated(template, [node for node in evidence.select("Node") if fits_labels(template, node)])
-        why = f"it has no toleration for taint {listed(taints)}" if taints else f"none matches its {placement(template)}"
+        why = (
+            f"it has no toleration for taint {listed(taints)}" if taints else f"none matches its {placement(template)}"
+        )
         yield finding("NoNodeMatches", f"DaemonSet {name} runs on no node: {why}.", "idle")
     elif spec.get("replicas") == 0:
         yield finding("ScaledToZero", f"{name} is scaled to 0 replicas.", "idle", Scale(target=ref, replicas=1))
     elif spec.get("paused"):
         cause = f"{name}'s rollout is paused, so changes to it are not rolled out: {detail}."
-        yield finding("RolloutPaused", cause, "idle" if state == "current" else "warning", Act(action="resume", target=ref))
+        yield finding(
+            "RolloutPaused", cause, "idle" if state == "current" else "warning", Act(action="resume", target=ref)
+        )
     elif state == "current":
         pass
     elif strategy.get("type") == "OnDelete" and "updated" in detail:
-        yield finding("RolloutOnDelete", f"{name}'s update strategy is OnDelete, so old pods stay until deleted: {detail}.")
+        yield finding(
+            "RolloutOnDelete", f"{name}'s update strategy is OnDelete, so old pods stay until deleted: {detail}."
+        )
     elif (partition := dig(strategy, "rollingUpdate.partition")) and "updated" in detail:
         cause = f"{name}'s rollout is held by partition {partition}: pods numbered below it keep the old revision."
         yield finding("RolloutPartitioned", f"{cause} {detail}.")

@@ -71,7 +71,9 @@ def _unserved_ingress(evidence: Evidence, ingress: Obj) -> Iterator[Finding]:
         yield Finding("IngressRejected", ref, f"Ingress {ref.name} has no address: {quoted(told[0]['message'])}.")
     else:
         classless = not wanted and "kubernetes.io/ingress.class" not in annotations_of(ingress)
-        cause = f"Ingress {ref.name} has no address{' and no ingress class' * classless}: no controller may be serving it."
+        cause = (
+            f"Ingress {ref.name} has no address{' and no ingress class' * classless}: no controller may be serving it."
+        )
         yield Finding("IngressUnclaimed", ref, cause, severity="info")
 
 
@@ -90,7 +92,9 @@ def check(evidence: Evidence, route: Obj) -> Iterator[Finding]:
         for each in conditions_of(parent, "conditions"):
             if each.get("type") in ("Accepted", "ResolvedRefs") and each.get("status") == "False":
                 cause = f"Gateway {dig(parent, 'parentRef.name')} refuses {ref.kind} {name_of(route)} "
-                yield Finding("RouteRefused", ref, cause + f"({each.get('reason')}): {quoted(each.get('message', ''))}.")
+                yield Finding(
+                    "RouteRefused", ref, cause + f"({each.get('reason')}): {quoted(each.get('message', ''))}."
+                )
 
 
 def has_host(backend: Backend, host: str) -> bool:
@@ -108,4 +112,6 @@ def serving(backends: list[Backend], url: str) -> list[Backend]:
 
 def no_rule(route: Obj, url: str) -> Finding:
     have = listed(f"{each.host}{each.path}{' (Exact)' * each.exact}" for each in backends(route))
-    return Finding("NoRouteMatches", ref_of(route), f"No rule of {route['kind']} {name_of(route)} matches {url}. It has {have}.")
+    return Finding(
+        "NoRouteMatches", ref_of(route), f"No rule of {route['kind']} {name_of(route)} matches {url}. It has {have}."
+    )

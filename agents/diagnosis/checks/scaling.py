@@ -39,7 +39,9 @@ def autoscaler(evidence: Evidence, hpa: Obj) -> Finding | None:
     kind, name = spec["scaleTargetRef"]["kind"], spec["scaleTargetRef"]["name"]
 
     def finding(code: str, why: str, severity: Severity = "warning", root: str = "") -> Finding:
-        told = tuple(c["message"] for c in dig(hpa, "status.conditions", []) if c["status"] == "False" and "message" in c)
+        told = tuple(
+            c["message"] for c in dig(hpa, "status.conditions", []) if c["status"] == "False" and "message" in c
+        )
         return Finding(code, ref, f"Autoscaler (HPA) {ref.name} {why}", told[:2], severity, root=root)
 
     if kind in KINDS and evidence.absent(kind, ref.namespace, name):
@@ -72,9 +74,15 @@ def budget(pdb: Obj, severity: Severity) -> Finding | None:
         return None
     if not status.get("expectedPods"):
         why = dig(condition(pdb, "DisruptionAllowed", "False"), "message")
-        why = f"cannot be worked out: {quoted(why)}" if why else f"({selector_text(dig(pdb, 'spec.selector', {}))}) covers no pods"
+        why = (
+            f"cannot be worked out: {quoted(why)}"
+            if why
+            else f"({selector_text(dig(pdb, 'spec.selector', {}))}) covers no pods"
+        )
         return Finding("BudgetIdle", ref, f"PodDisruptionBudget {ref.name} {why}.", severity=severity)
-    rule = next((f"{key} is {pdb['spec'][key]}" for key in ("minAvailable", "maxUnavailable") if key in pdb["spec"]), "")
+    rule = next(
+        (f"{key} is {pdb['spec'][key]}" for key in ("minAvailable", "maxUnavailable") if key in pdb["spec"]), ""
+    )
     cause = f"PodDisruptionBudget {ref.name} allows no evictions, which blocks a drain: "
     cause += f"{rule}, with {count(status['currentHealthy'], 'healthy pod')}."
     return Finding("BudgetBlocksEviction", ref, cause, severity=severity)

@@ -129,7 +129,9 @@ def _ports(suspect: Suspect, _: str) -> str:
     wanted = host_ports(suspect.pod)
     running = suspect.evidence.select("Pod", suspect.namespace, fields="status.phase=Running")
     holders = listed((name_of(pod) for pod in running if host_ports(pod) & wanted), 2)
-    return f"its hostPort {listed(wanted)} is already taken on every node that fits" + (holders and f", by pod {holders}")
+    return f"its hostPort {listed(wanted)} is already taken on every node that fits" + (
+        holders and f", by pod {holders}"
+    )
 
 
 def _claims(suspect: Suspect) -> str:

@@ -43,7 +43,9 @@ def selects_nothing(evidence: Evidence, service: Obj) -> Finding:
     if namesake:  # only then is it clear where the traffic was meant to go
         remedy = Patch(target=ref, path="spec.selector", value=dict(pair.split("=") for pair in namesake.split(",")))
     command = f"kubectl get pods -n {ref.namespace} --show-labels"
-    return Finding("SelectorMatchesNothing", ref, cause, (f"selector: {pairs(selector)}",), command=command, remedy=remedy)
+    return Finding(
+        "SelectorMatchesNothing", ref, cause, (f"selector: {pairs(selector)}",), command=command, remedy=remedy
+    )
 
 
 def target_port(port: Obj, template: Obj) -> int | None:
@@ -64,12 +66,16 @@ def ports(service: Obj, template: Obj) -> Iterator[Finding]:
         number, wanted = target_port(port, template), port.get("targetPort")
         protocols = [each.get("protocol", "TCP") for each in declared if each["containerPort"] == number]
         if protocols and port["protocol"] not in protocols:
-            cause = f"Service {ref.name} forwards port {number} as {port['protocol']}, but its pods serve {protocols[0]}."
+            cause = (
+                f"Service {ref.name} forwards port {number} as {port['protocol']}, but its pods serve {protocols[0]}."
+            )
             yield Finding("ServiceWrongProtocol", ref, cause)
         elif number is None or (declared and not protocols and str(number) not in mentioned):
             cause = f"Service {ref.name} sends port {port['port']} to targetPort {wanted}, "
             cause += f"but its pods declare {'port ' + have if have else 'no port of that name'}."
-            fix = Patch(target=ref, path=f"spec.ports[{index}].targetPort", value=(declared or [{}])[0].get("containerPort"))
+            fix = Patch(
+                target=ref, path=f"spec.ports[{index}].targetPort", value=(declared or [{}])[0].get("containerPort")
+            )
             alone = len(offered) == 1
             yield Finding(
                 "ServiceWrongPort",
@@ -79,7 +85,10 @@ def ports(service: Obj, template: Obj) -> Iterator[Finding]:
                 "critical" if alone or number is None else "info",
                 remedy=fix if alone and len(declared) == 1 else None,
             )
-        elif re.search(rf"(?:127\.0\.0\.1|localhost):{number}\b", str([c.get("command", []) + c.get("args", []) for c in containers[:1]])):
+        elif re.search(
+            rf"(?:127\.0\.0\.1|localhost):{number}\b",
+            str([c.get("command", []) + c.get("args", []) for c in containers[:1]]),
+        ):
             cause = f"Service {ref.name}'s pods are started with 127.0.0.1:{number}; if they listen on loopback only, "
             yield Finding("ListensOnLoopback", ref, cause + "nothing else can reach them.", severity="info")
 
@@ -93,7 +102,9 @@ def check(evidence: Evidence, service: Obj) -> Iterator[Finding]:
             cause = f"Service {ref.name} is an ExternalName for {target}, and that Service does not exist."
             yield Finding("ExternalNameMissing", ref, cause)
         elif not inside:
-            evidence.unchecked[f"{target}, for which Service {ref.name} is an ExternalName"] = "it is outside the cluster"
+            evidence.unchecked[f"{target}, for which Service {ref.name} is an ExternalName"] = (
+                "it is outside the cluster"
+            )
     elif not spec.get("selector"):
         slices = evidence.select("EndpointSlice", ref.namespace, f"kubernetes.io/service-name={ref.name}")
         if slices.known and not any(each.get("endpoints") for each in slices):

@@ -18,9 +18,11 @@ def _missing_config(suspect: Suspect, who: str, message: str) -> Finding | None:
             cause += f" It has {listed(config.get('data', {})) or 'no keys'}."
         return suspect.finding("ConfigKeyMissing", cause, message, fields=_CONFIG_FIELDS)
     if match := re.search(r'volume "(\S+)".*references non-existent (config|secret) key: (\S+)', message):
-        volume = next((v for v in dig(suspect.pod, "spec.volumes", []) if v["name"] == match[1]), {})
+        volume: Obj = next((v for v in dig(suspect.pod, "spec.volumes", []) if v["name"] == match[1]), {})
         source = dig(volume, "configMap.name") or dig(volume, "secret.secretName") or f"in volume {match[1]}"
-        cause = f"{who} cannot start: {'ConfigMap' if match[2] == 'config' else 'Secret'} {source} has no key {match[3]}."
+        cause = (
+            f"{who} cannot start: {'ConfigMap' if match[2] == 'config' else 'Secret'} {source} has no key {match[3]}."
+        )
         return suspect.finding("ConfigKeyMissing", cause, message, fields=_CONFIG_FIELDS)
     if match := re.search(r'(configmap|secret)s? "(\S+)" not found', message):
         kind, name = "ConfigMap" if match[1] == "configmap" else "Secret", match[2]
@@ -46,7 +48,7 @@ def runtime_refusal(suspect: Suspect, container: Obj, message: str) -> Finding:
         cause = f"{who} is OOM-killed before it starts: its memory limit of {limit} is too low for the runtime."
         return suspect.finding("OutOfMemory", cause, message, fields=("memory",))
     if match := re.search(r'error mounting \S+ to rootfs at \\?"(.*?)\\?".*?([^:]+?)(?:: unknown)?$', message):
-        mount = next((m for m in container.get("volumeMounts", []) if m["mountPath"] == match[1]), {})
+        mount: Obj = next((m for m in container.get("volumeMounts", []) if m["mountPath"] == match[1]), {})
         part = f"subPath {mount['subPath']} of " if "subPath" in mount else ""
         cause = f"{who} cannot start: mounting {part}volume {mount.get('name', '')} at {match[1]} fails:{match[2]}."
         return suspect.finding("MountFailed", cause, message, fields=("volumeMounts", "volumes"))

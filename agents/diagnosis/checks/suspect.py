@@ -4,7 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.cluster.logs import Digest
-from agents.cluster.objects import Obj, Ref, config_maps_of, containers_of, dig, name_of, namespace_of, ref_of, statuses_of
+from agents.cluster.objects import (
+    Obj,
+    Ref,
+    config_maps_of,
+    containers_of,
+    dig,
+    name_of,
+    namespace_of,
+    ref_of,
+    statuses_of,
+)
 from agents.cluster.queries import Logs
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding

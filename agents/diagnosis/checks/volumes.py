@@ -39,11 +39,15 @@ def _static(evidence: Evidence, claim: Obj) -> str:
     wanted, storage_class = dig(claim, "spec.volumeName"), dig(claim, "spec.storageClassName", "")
     if wanted and evidence.absent("PersistentVolume", "", wanted):
         return f"the PersistentVolume it names, {wanted}, does not exist"
-    volumes = evidence.named("PersistentVolume", "", wanted) if wanted else [
-        volume
-        for volume in evidence.select("PersistentVolume")
-        if dig(volume, "spec.storageClassName", "") == storage_class and dig(volume, "status.phase") != "Bound"
-    ]
+    volumes = (
+        evidence.named("PersistentVolume", "", wanted)
+        if wanted
+        else [
+            volume
+            for volume in evidence.select("PersistentVolume")
+            if dig(volume, "spec.storageClassName", "") == storage_class and dig(volume, "status.phase") != "Bound"
+        ]
+    )
     misfits = [f"PersistentVolume {name_of(volume)} {why}" for volume in volumes if (why := _misfit(claim, volume))]
     return listed(misfits, 2) if len(misfits) == len(volumes) else ""
 
@@ -81,7 +85,13 @@ def check(evidence: Evidence, claim: Obj) -> Finding | None:
     provisioner = storage_class.get("provisioner", "")
     if provisioner == "kubernetes.io/no-provisioner":
         return finding("NoVolumeFits", f"is unbound: StorageClass {class_name} has no provisioner, and no volume fits")
-    if storage_class.get("volumeBindingMode") == "WaitForFirstConsumer" and not evidence.events(claim, "ExternalProvisioning"):
-        return finding("WaitingForConsumer", "is bound only once a pod that uses it is scheduled (WaitForFirstConsumer)", "idle")
-    why = f"is waiting for provisioner {provisioner} of StorageClass {class_name} to create a volume; check that it runs"
+    if storage_class.get("volumeBindingMode") == "WaitForFirstConsumer" and not evidence.events(
+        claim, "ExternalProvisioning"
+    ):
+        return finding(
+            "WaitingForConsumer", "is bound only once a pod that uses it is scheduled (WaitForFirstConsumer)", "idle"
+        )
+    why = (
+        f"is waiting for provisioner {provisioner} of StorageClass {class_name} to create a volume; check that it runs"
+    )
     return finding("ProvisionerSilent", why, "critical" if evidence.age(claim) > 60 else "starting", provisioner)

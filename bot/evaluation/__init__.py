@@ -1,0 +1,1 @@
+"""Scores a model on routing, tool use and answers."""

@@ -1,0 +1,1 @@
+"""Everything that knows Slack: listeners, incoming text, cards and the one send path."""

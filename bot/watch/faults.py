@@ -1,0 +1,131 @@
+"""A fault as the watchers report it, and an alert as Slack shows it."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from agents.diagnosis.findings import Finding, count, listed, shorten
+from agents.diagnosis.verdict import Diagnosis
+from bot.changes.plan import Frozen, Thread
+from bot.messages import Bold, Button, Buttons, Message, Mono, Part, Small, Text
+
+_MOST_LISTED = 10
+_WIDESPREAD = 3  # namespaces
+
+
+@dataclass(frozen=True)
+class Fault:
+    source: str  # the watcher that vouches for it, and so may also declare it over
+    id: str
+    channel: str
+    finding: Finding
+    priority: int
+    diagnosis: Diagnosis | None = None
+    since: float = 0
+
+    @property
+    def group(self) -> str:
+        return self.finding.root or str(self.finding.object)
+
+
+class Member(Frozen):
+    source: str
+    object: str
+    namespace: str
+    code: str
+    cause: str
+    priority: int
+    infrastructure: bool
+    next_step: str
+    missing_since: float = 0
+
+    @classmethod
+    def of(cls, fault: Fault) -> "Member":
+        finding = fault.finding
+        about = fault.diagnosis.about[0] if fault.diagnosis and fault.diagnosis.about else finding.object
+        return cls(
+            source=fault.source,
+            object=str(about),
+            namespace=about.namespace,
+            code=finding.code,
+            cause=shorten(finding.cause, 400),
+            priority=fault.priority,
+            infrastructure=finding.infrastructure,
+            next_step=finding.remedy.title if finding.remedy else finding.shown_by,
+        )
+
+
+class Alert(Frozen):
+    key: str
+    cluster: str
+    channel: str
+    members: dict[str, Member]
+    opened: float
+    digest: bool = False
+    grown: float = 0
+    ts: str = ""
+    resolved: float = 0
+    reopened: int = 0
+    acknowledged_by: str = ""
+    snoozed_until: float = 0
+    news: str = ""  # a reply that the thread is owed
+    shown: str = ""  # the state that Slack has
+    drawing_until: float = 0  # a lease, so that one replica posts it
+
+    @property
+    def thread(self) -> Thread:
+        return Thread(self.channel, self.ts)
+
+    @property
+    def state(self) -> str:
+        """What is worth an edit. A cause's wording is not: it holds counts and ages."""
+        faults = sorted(f"{key} {each.code} {each.priority}" for key, each in self.members.items())
+        return hashlib.sha256(
+            repr((faults, bool(self.resolved), self.reopened, self.acknowledged_by, self.snoozed_until)).encode()
+        ).hexdigest()
+
+    @property
+    def priority(self) -> int:
+        places = {each.namespace for each in self.members.values() if each.infrastructure and each.namespace}
+        return (
+            0
+            if len(places) >= _WIDESPREAD and not self.digest
+            else min(each.priority for each in self.members.values())
+        )
+
+
+def _clock(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%H:%M} UTC"
+
+
+def message(alert: Alert) -> Message:
+    members = sorted(alert.members.values(), key=lambda each: (each.priority, bool(each.namespace), each.object))
+    first, places = members[0], {each.namespace for each in members if each.namespace}
+    headline = (
+        f"{count(len(members), 'fault')} in {listed(sorted(places), 3) or 'the cluster'}."
+        if alert.digest
+        else first.cause
+    )
+    label = "✅ Resolved" if alert.resolved else f"{'🔴' if alert.priority < 2 else '🟠'} P{alert.priority}"
+    parts: list[Part] = [Text(Bold(f"{label}: {headline}"))]
+    if alert.digest:
+        parts += [
+            Text(f"P{each.priority} ", Mono(each.object), f" {shorten(each.cause, 200)}")
+            for each in members[:_MOST_LISTED]
+        ]
+        parts += [Text(f"And {len(members) - _MOST_LISTED} more.")] * (len(members) > _MOST_LISTED)
+    else:
+        parts.append(Text(Bold("Affects: "), listed((each.object for each in members), 8)))
+    small = [f"Cluster {alert.cluster}", f"Since {_clock(alert.opened)}"]
+    small += [] if alert.digest else ["Infrastructure" if first.infrastructure else "Application"]
+    small += [f"Came back {count(alert.reopened, 'time')}"] * bool(alert.reopened)
+    small += [f"Acknowledged by {alert.acknowledged_by}"] * bool(alert.acknowledged_by)
+    if alert.resolved:
+        small.append(f"Resolved at {_clock(alert.resolved)}")
+    else:
+        step = "mention me here with a name, for its evidence and fix" if alert.digest else first.next_step
+        parts.append(Text(Bold("Next: "), Mono(step) if step.startswith("kubectl") else step))
+        small += [f"Snoozed until {_clock(alert.snoozed_until)}"] * bool(alert.snoozed_until)
+        buttons = [Button("Acknowledge", "acknowledge", "alert")] * (not alert.acknowledged_by)
+        parts.append(Buttons(*buttons, Button("Snooze", "snooze", "alert")))
+    return Message(f"{label}: {headline}", [*parts, Small(" · ".join(small))])

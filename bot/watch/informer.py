@@ -1,0 +1,86 @@
+"""One list-then-watch of one kind. It keeps only which objects look troubled, so 15,000 pods cost little."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agents.cluster.connection import ApiError, Connection
+from agents.cluster.kinds import Kind
+from agents.cluster.objects import Obj, Ref
+
+_WATCH_FOR = 50  # a quiet watch is renewed this often, which is how we know that it is alive
+_RETRY_IN = 2
+
+
+@dataclass(frozen=True)
+class Sign:
+    about: Ref  # the workload or node to diagnose
+    seen_on: Ref
+    until: float  # 0 when nothing is amiss
+
+
+class Informer:
+    def __init__(
+        self,
+        connection: Connection,
+        kind: Kind,
+        namespace: str,
+        look: Callable[[Obj], Sign | None],
+        touched: Callable[[Ref], None],
+    ) -> None:
+        self._connection, self.kind, self._namespace, self._look, self._touched = (
+            connection,
+            kind,
+            namespace,
+            look,
+            touched,
+        )
+        self.troubled: dict[str, Sign] = {}
+        self.heard = 0.0
+        self.problem = "starting"
+
+    def _note(self, troubled: dict[str, Sign], obj: Obj, *, deleted: bool = False) -> None:
+        uid, sign = obj["metadata"]["uid"], self._look(obj | {"kind": self.kind.name})
+        troubled.pop(uid, None)
+        if sign:
+            self._touched(sign.about)
+            if sign.until > time.time() and not deleted:
+                troubled[uid] = sign
+
+    async def _list(self) -> str:
+        troubled: dict[str, Sign] = {}
+        async for page in self._connection.pages(self.kind.path(self._namespace)):
+            for obj in page["items"] or []:
+                self._note(troubled, obj)
+        self.troubled = troubled
+        return str(page["metadata"]["resourceVersion"])
+
+    async def _watch(self, version: str) -> str:
+        params = {
+            "watch": "1",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(_WATCH_FOR),
+        }
+        async with self._connection.open(self.kind.path(self._namespace), params, seconds=_WATCH_FOR + 10) as stream:
+            self.heard, self.problem = time.time(), ""
+            async for line in stream.content:
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
+                version, self.heard = event["object"]["metadata"]["resourceVersion"], time.time()
+                if event["type"] != "BOOKMARK":
+                    self._note(self.troubled, event["object"], deleted=event["type"] == "DELETED")
+        return version
+
+    async def run(self) -> None:
+        version, self.problem = "", "starting"
+        while True:
+            try:
+                version = await self._watch(version or await self._list())
+            except ApiError as error:
+                # Whatever happened meanwhile is in a new list, be it after a 410 or an outage.
+                version, self.problem = "", str(error)
+                await asyncio.sleep(_RETRY_IN * (15 if error.status == 403 else error.status != 410))

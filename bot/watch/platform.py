@@ -1,0 +1,181 @@
+"""The platform role: one replica runs each cluster's watchers, replaces those that fail, and routes what they find."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import structlog
+
+from agents.cluster.objects import Ref
+from agents.diagnosis.findings import Finding, span
+from agents.errors import Refusal
+from bot.clusters import Cluster, Clusters
+from bot.observability import WATCHER_LAG
+from bot.settings import Settings
+from bot.store.database import Database
+from bot.watch import grouping, rounds, status
+from bot.watch.alerts import Alerter
+from bot.watch.devteam import SOURCE, Devteam
+from bot.watch.faults import Fault
+
+_LEASE = 20
+_TICK = 1
+_SETTLE, _SETTLE_AT_MOST = 3, 20  # new faults wait for others of the same storm, so that they share a message
+_BLIND_FOR = 120
+_RETRY_IN = 30
+log = structlog.get_logger()
+
+
+@dataclass
+class _Schedule:
+    name: str
+    every: float
+    channels: list[str]
+    round: Callable[[], Awaitable[tuple[list[Finding], str]]]
+    faults: list[Fault] = field(default_factory=list)
+    seen: float = 0
+    problem: str = "starting"
+
+    async def run(self) -> None:
+        while True:
+            try:
+                found, self.problem = await self.round()
+            except Refusal as refusal:
+                self.problem = str(refusal)
+                await asyncio.sleep(min(self.every, _RETRY_IN))
+                continue
+            slo = self.name.startswith("SLO")
+            self.seen = time.time()
+            self.faults = [
+                Fault(
+                    self.name,
+                    f"{each.code} {each.object}",
+                    channel,
+                    each,
+                    (2 if slo else 3) - (each.severity == "critical"),
+                )
+                for each in found
+                for channel in self.channels
+            ]
+            await asyncio.sleep(self.every)
+
+
+async def _kept_alive(work: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await work()
+        except Exception:
+            log.exception("a watcher failed, and is being replaced")
+        await asyncio.sleep(2)
+
+
+class ClusterWatch:
+    def __init__(self, settings: Settings, cluster: Cluster, database: Database, alerter: Alerter) -> None:
+        self._cluster, self._database, self._alerter = cluster, database, alerter
+        self.devteam = Devteam(settings, cluster)
+        channels_for = partial(settings.alert_channels, cluster.name)
+        self._schedules = [
+            _Schedule(
+                f"SLO {slo.namespace}/{slo.name}",
+                settings.alerts.slos_every,
+                channels_for(slo.namespace),
+                partial(rounds.slo_round, cluster, slo),
+            )
+            for slo in settings.slos
+            if slo.cluster == cluster.name
+        ]
+        if (rules := settings.operator) and (channels := channels_for("")):
+            scope = settings.channels[rules.channel].scope
+            self._schedules += [
+                _Schedule(
+                    "patrol", rules.patrol_every, channels, partial(rounds.operator_round, cluster, scope, rules)
+                ),
+                _Schedule("CVEs", rules.cves_every, channels, partial(rounds.cve_round, cluster, scope)),
+            ]
+        self._channels = {*channels_for(""), *(watch.channel for watch in settings.watches(cluster.name))}
+        self._sighted = self._started = time.time()
+        self._ids: set[tuple[str, str]] = set()
+        self._waiting_since = self._last_new = self._reported = 0.0
+
+    def _is_over(self, source: str, fault_id: str) -> bool:
+        if source == SOURCE:
+            return self.devteam.is_over(fault_id)
+        schedule = next((each for each in self._schedules if each.name == source), None)
+        return not schedule.problem if schedule else not source.startswith("alertmanager")
+
+    def _blindness(self, now: float) -> list[Fault]:
+        if not (problem := self.devteam.problem):
+            self._sighted = now
+        cause = f"I have not been able to watch {self._cluster.name} for {span(now - self._sighted)}, so silence means nothing. {problem}"
+        finding = Finding(
+            "Blind", Ref("Cluster", "", self._cluster.name), cause, command="run firstfive doctor", infrastructure=True
+        )
+        return [
+            Fault("platform", "blind", channel, finding, 2)
+            for channel in self._channels
+            if now - self._sighted > _BLIND_FOR
+        ]
+
+    async def _tick(self) -> None:
+        await self.devteam.examine()
+        now = time.time()
+        faults = [
+            *self.devteam.faults(),
+            *(fault for each in self._schedules for fault in each.faults),
+            *self._blindness(now),
+        ]
+        ids = {(fault.channel, fault.id) for fault in faults}
+        if ids - self._ids or (self._waiting_since and self.devteam.busy):
+            self._last_new, self._waiting_since = now, self._waiting_since or now
+        self._ids = ids
+        if admit := now - self._last_new >= _SETTLE or now - self._waiting_since >= _SETTLE_AT_MOST:
+            self._waiting_since = 0
+        rules, name = self._alerter.rules, self._cluster.name
+        await self._alerter.update(
+            name, lambda known: grouping.advance(known, name, faults, self._is_over, now, rules, admit=admit), faults
+        )
+        if now - self._reported > 5:
+            self._reported = now
+            heard = min((each.heard for each in self.devteam.informers), default=0)
+            watchers = [(SOURCE, heard, 60.0, self.devteam.problem)] * bool(self.devteam.informers)
+            watchers += [(each.name, each.seen, each.every, each.problem) for each in self._schedules]
+            for watcher, seen, _, _ in watchers:
+                WATCHER_LAG.labels(name, watcher).set(now - (seen or self._started))
+            await status.report(self._database, name, watchers)
+
+    async def run(self) -> None:
+        async def ticking() -> None:
+            while True:
+                await asyncio.sleep(_TICK)
+                await self._tick()
+
+        works = [ticking, *(each.run for each in self.devteam.informers), *(each.run for each in self._schedules)]
+        await asyncio.gather(*map(_kept_alive, works))
+
+
+class Platform:
+    def __init__(
+        self, settings: Settings, clusters: Clusters, database: Database, alerter: Alerter, replica: str
+    ) -> None:
+        self._database, self._replica = database, replica
+        self._new = [partial(ClusterWatch, settings, cluster, database, alerter) for cluster in clusters.all.values()]
+        self._running: list[asyncio.Task[None]] = []
+
+    async def lead(self) -> None:
+        """Every few seconds, on every replica. Each cluster has tasks of its own, so a dead one delays no other."""
+        leading = False
+        try:
+            leading = await self._database.hold("watch", self._replica, _LEASE)
+        finally:
+            if not leading:
+                await self.stop()
+        if leading and not self._running:
+            self._running = [asyncio.create_task(new().run()) for new in self._new]
+
+    async def stop(self) -> None:
+        running, self._running = self._running, []
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
