@@ -79,6 +79,9 @@ def log_as_json(level: int) -> None:
     logging.getLogger("bot").setLevel(level)
     logging.getLogger("dbos").addHandler(handler)  # with a handler of ours, DBOS adds none
     logging.getLogger("dbos").propagate = False
+    logging.getLogger("slack_bolt.AsyncApp").addFilter(
+        lambda record: "`token`" not in str(record.msg)
+    )  # about its own environment
     logging.getLogger("google_adk").setLevel(logging.CRITICAL)  # it logs model errors whole; we report them ourselves
 
 

@@ -66,6 +66,7 @@ class Cluster(Options):
     write_kubeconfig: str | None = None
     write_context: str | None = None
     write_as: str | None = None
+    approver_extra: bool = True  # with writeAs; it needs a cluster role
     prometheus: Annotated[str, _shaped(r"https?://\S+", "a URL such as http://prometheus:9090")] | None = None
     target_version: Annotated[str, _shaped(r"v?1\.\d+(\.\d+)?", 'a version such as "1.34", in quotes')] | None = None
 

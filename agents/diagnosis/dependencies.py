@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from agents.cluster.objects import Obj, containers_of, dig, namespace_of
+from agents.cluster.objects import Obj, namespace_of
+from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.evidence import Evidence
+from agents.diagnosis.words import ORDINARY
 
 NETWORK_TROUBLE = re.compile(
     r"connect|refused|dial |resolve|lookup|no such host|bad address|unreachable|timed? ?out|unavailable|upstream"
@@ -14,7 +16,7 @@ NETWORK_TROUBLE = re.compile(
 _UNRESOLVED = re.compile(r"resolve|lookup|no such host|bad address|ENOTFOUND|UnknownHost|getaddrinfo|not known", re.I)
 _HOST = re.compile(r"(?<![\w.-])([a-z][a-z0-9-]*(?:\.[a-z0-9-]+)*)(?::(\d{2,5})\b)?")
 _NAMES_A_HOST = re.compile(r"HOST|ADDR|URL|URI|ENDPOINT|SERVER|SERVICE|BROKER|UPSTREAM|BACKEND", re.I)
-_CERTAINLY_A_HOST = r"(?:lookup |resolve host:? |address '|host \"|upstream \"|ENOTFOUND |Exception: |//|@)"
+_CERTAINLY_A_HOST = r"(?:(?:lookup|resolve(?: host)?:?|bad address|host(?: name)?|upstream|ENOTFOUND|EAI_AGAIN|Exception:|find) ['\"]?|//|@)"
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,14 @@ def _hosts(evidence: Evidence, namespace: str, text: str, named_by: str, own: se
         port = int(match[2]) if match[2] else None
         if not domain:
             plainly = port or re.search(_CERTAINLY_A_HOST + re.escape(name) + r"(?![\w.-])", text)
-            unresolved = plainly and services.known and name != "localhost" and _UNRESOLVED.search(text)
+            unresolved = (
+                plainly
+                and services.known
+                and name != "localhost"
+                and name not in ORDINARY
+                and name not in ("host", "address")
+                and (port or _UNRESOLVED.search(text))
+            )
             if (name in names and (plainly or name not in own)) or unresolved:
                 found.append(Dependency(namespace, name, port, name in names, named_by))
         elif domain[1:2] == ["svc"] or (len(domain) == 1 and domain[0] in evidence.names("Namespace")):
@@ -49,17 +58,11 @@ def in_log(evidence: Evidence, pod: Obj, lines: list[str], own: set[str]) -> lis
     return [each for line in troubled for each in _hosts(evidence, namespace_of(pod), line, line, own)]
 
 
-def in_environment(evidence: Evidence, pod: Obj, own: set[str]) -> list[Dependency]:
-    namespace, settings = namespace_of(pod), dict[str, str]()
-    for container in containers_of(pod):
-        for source in container.get("envFrom", []):
-            if name := dig(source, "configMapRef.name"):
-                settings |= dig(evidence.get("ConfigMap", namespace, name), "data", {})
-        for variable in container.get("env", []):
-            settings[variable["name"]] = variable.get("value", "")
-            if key := dig(variable, "valueFrom.configMapKeyRef"):
-                config = evidence.get("ConfigMap", namespace, key["name"])
-                settings[variable["name"]] = dig(config, "data", {}).get(key["key"], "")
+def in_environment(suspect: Suspect, own: set[str]) -> list[Dependency]:
+    evidence, namespace = suspect.evidence, suspect.namespace
+    settings = {
+        name: value for container, _ in suspect.containers() for name, (value, _) in suspect.settings(container).items()
+    }
     found = []
     for name, value in settings.items():
         if len(value) < 300 and (_NAMES_A_HOST.search(name) or re.search(r"://|:\d{2,5}$", value)):

@@ -8,6 +8,7 @@ from agents.cluster.objects import (
     Obj,
     Ref,
     condition,
+    config_maps_of,
     controller_of,
     created,
     dig,
@@ -21,6 +22,7 @@ from agents.cluster.objects import (
 from agents.cluster.queries import Select
 from agents.cluster.readiness import is_finished, is_ready, pods_query, readiness, ready_pods, wanted_pods
 from agents.cluster.revisions import history, history_query
+from agents.diagnosis import custom
 from agents.diagnosis.checks import (
     admission,
     conditions,
@@ -81,10 +83,21 @@ class Walk:
                 found = walk._node(obj)
             case "Namespace":
                 found = [conditions.namespace(obj)]
-            case "ConfigMap" | "NetworkPolicy" | "ResourceQuota" | "PersistentVolume":
+            case "ConfigMap":
+                users = [
+                    each
+                    for each in services.workloads_in(evidence, ref.namespace)
+                    if ref.name in config_maps_of(template_of(each))
+                ]
+                found = [finding for each in users[:3] for finding in walk.examine(each)]
+            case "PersistentVolume":
+                found = [volumes.unbound(obj)]
+            case "ResourceQuota":
+                found = [admission.used_up(obj)]
+            case "NetworkPolicy":
                 found = []
             case _:
-                found = [conditions.custom(evidence, obj)]
+                found = [custom.check(evidence, obj, lambda other: worst(walk.examine(other)))]
         held = lifecycle.held_by_finalizers(evidence, obj) if ref.kind not in ("Pod", "PersistentVolumeClaim") else None
         return [finding for finding in (*found, held) if finding]
 
@@ -104,7 +117,9 @@ class Walk:
         for hpa in evidence.select("HorizontalPodAutoscaler", namespace):
             if scaling.is_meant_for(hpa, workload) and (fault := scaling.autoscaler(evidence, hpa)):
                 yield fault if scaling.scales(hpa, workload) or fault.code == "AutoscalerTargetMissing" else None
-        yield from (scaling.budget(each, "info") for each in scaling.budgets_over(evidence, workload))
+        budgets = scaling.budgets_over(evidence, workload)
+        yield scaling.overlapping(budgets, workload)
+        yield from (scaling.budget(each, "info") for each in budgets)
         yield from policies.around(evidence, workload, served)
 
     @staticmethod
@@ -144,7 +159,11 @@ class Walk:
             creator = revisions[0].source if ref.kind == "Deployment" else workload
             short = ref.kind == "Deployment" or len(pods) < wanted_pods(workload)
             if short and (refused := admission.check(evidence, workload, creator)):
-                found.append(blame_revision(evidence, refused, workload, revisions, pods))
+                found.append(
+                    blame_revision(
+                        evidence, rollouts.in_context(refused, workload, revisions, pods), workload, revisions, pods
+                    )
+                )
 
         def with_history(finding: Finding, pod: Obj) -> Finding:
             if is_deleting(pod) and dig(workload, "spec.strategy.type") == "Recreate":
@@ -152,6 +171,7 @@ class Walk:
             if not revisions:
                 return finding
             if revisions[0].made(pod):
+                finding = rollouts.in_context(finding, workload, revisions, pods)
                 edited = blame_config(evidence, finding, pod, revisions[0].source)
                 return edited if edited != finding else blame_revision(evidence, finding, workload, revisions, pods)
             if (

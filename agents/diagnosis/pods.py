@@ -14,6 +14,7 @@ from agents.diagnosis.checks import (
     policies,
     probes,
     scheduling,
+    services,
     starting,
     volumes,
 )
@@ -93,7 +94,7 @@ def _dependency(suspect: Suspect, finding: Finding | None, service_fault: Servic
     needed = dependencies.in_log(evidence, pod, lines[:2], own)
     troubled = any(dependencies.NETWORK_TROUBLE.search(line) for line in lines[:1])
     if troubled or not lines:
-        needed += dependencies.in_environment(evidence, pod, own)
+        needed += dependencies.in_environment(suspect, own)
     failing = finding is not None and finding.code != "LogErrors"
     for need in list(dict.fromkeys(needed))[:4]:
         start = f"{suspect.name} {'is failing because it ' * (failing and troubled)}cannot reach {need.service}"
@@ -101,8 +102,8 @@ def _dependency(suspect: Suspect, finding: Finding | None, service_fault: Servic
         service = evidence.get("Service", need.namespace, need.service) if need.exists else None
         ports = [port["port"] for port in dig(service, "spec.ports", [])]
         if not need.exists and troubled:
-            hint = near_miss(need.service, evidence.names("Service", need.namespace))
-            cause = f"{start}: there is no Service of that name in {need.namespace}.{hint}"
+            hint = services.whereabouts(evidence, need.namespace, need.service)
+            cause = f"{start}: that Service does not exist in {need.namespace}.{hint}"
             return suspect.finding("DependencyMissing", cause, need.named_by, fields=("env", "args", "command"))
         if troubled and ports and need.port and need.port not in ports and dig(service, "spec.clusterIP") != "None":
             cause = f"{start}: Service {need.service} offers only port {listed(ports)}."

@@ -117,7 +117,7 @@ def _namespace(evidence: Evidence, namespace: str) -> Iterator[Finding | None]:
     for ingress in evidence.select("Ingress", namespace):
         yield from (routes.broken_backend(evidence, ingress, backend) for backend in routes.backends(ingress))
     for hpa in evidence.select("HorizontalPodAutoscaler", namespace):
-        yield scaling.autoscaler(evidence, hpa)
+        yield fault if (fault := scaling.autoscaler(evidence, hpa)) and fault.is_fault else None
     yield from (scaling.budget(each, "warning") for each in evidence.select("PodDisruptionBudget", namespace))
     yield from _wildcards(evidence, namespace)
 

@@ -100,6 +100,7 @@ def suspects(evidence: Evidence, namespace: str) -> list[Obj]:
         if job["kind"] == "Job" and dig(controller := controller_of(job), "kind") == "CronJob" and controller:
             found[index] = evidence.get("CronJob", job["metadata"]["namespace"], controller["name"]) or job
     if namespace:
+        found += evidence.select("ResourceQuota", namespace)
         custom = [kind for kind in evidence.custom_kinds() if kind.namespaced]
         found += [
             obj for kind in custom[:_MOST_CUSTOM_KINDS] for obj in evidence.select(kind, namespace)[:_LOOK_AT_ALL]

@@ -207,6 +207,20 @@ def find(evidence: Evidence, question: str, earlier: Sequence[Ref] = (), home: s
     subject = _routed(evidence, words.urls, namespace if certain else "")
     if namespace and not subject and not evidence.wanted:
         subject = _Search(evidence, words, [word] * (certain and words.all.count(word) == 1)).within(namespace)
+        # "web in shop can't reach api in billing"
+        for other in [
+            each
+            for each in dict.fromkeys(words.all)
+            if each != namespace and each in words.placed + words.said_namespace and each in evidence.names("Namespace")
+        ][:1]:
+            if subject and subject.objects:
+                have = set(map(name_of, subject.objects))
+                subject.objects += [
+                    obj
+                    for obj in _Search(evidence, words, [word, other]).exact(_USUAL, other)
+                    if name_of(obj) not in have
+                ]
+                subject.objects.sort(key=lambda obj: words.all.index(name_of(obj)) if name_of(obj) in words.all else 0)
         subject = subject and _settled(subject, namespace)
     if not subject and not certain and not evidence.wanted:
         subject = _Search(evidence, words, []).within("")

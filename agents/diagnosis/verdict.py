@@ -165,7 +165,7 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
         for obj in objects
         if ref_of(obj) in {each.object for each in starting} or not surveyed
     ):
-        verdict = _sentences(f"{lead}No fault so far. {starting[0].cause}", [each.cause for each in notes[1:]])
+        verdict = _sentences(f"{lead}{starting[0].cause} It may only be starting.", [each.cause for each in notes[1:]])
     elif unchecked:
         opening = f"{lead}I found no fault, but cannot call it healthy: I could not check {listed(unchecked, 2)}."
         verdict = _sentences(shorten(opening, 260), [each.cause for each in notes])

@@ -22,7 +22,7 @@ class Call:
         headers |= {"User-Agent": f"firstfive (approved by {approvers})"} if approvers else {}
         if cluster.options.write_as:
             headers["Impersonate-User"] = cluster.options.write_as
-            headers |= {"Impersonate-Extra-Approver": approvers} if approvers else {}
+            headers |= {"Impersonate-Extra-Approver": approvers} if approvers and cluster.options.approver_extra else {}
         return headers
 
 

@@ -60,6 +60,7 @@ async def _show(where: Stage, folder: str) -> None:
 
 
 def run(context: str | None, image: str | None) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     for each in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(each, lambda *_: signal.raise_signal(signal.SIGINT))
     with (

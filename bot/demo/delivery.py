@@ -103,7 +103,7 @@ class Slack(Workspace):
         await random.choice(self.sockets).send_json(
             {"envelope_id": envelope, "type": kind, "payload": payload, "retry_attempt": attempt}
         )
-        return await ack
+        return bool(await ack)
 
     async def deliver(self, kind: str, payload: Json) -> bool:
         """True once the bot has acked. Only events are ever sent again."""

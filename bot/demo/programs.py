@@ -58,28 +58,31 @@ async def from_conda_forge(name: str, packages: Sequence[str], progress: Progres
     return prefix
 
 
-def _from_apt(prefix: Path) -> None:
-    """Download with a package index of our own, and unpack without installing."""
-    with tempfile.TemporaryDirectory() as scratch:
+def from_apt(name: str, packages: Sequence[str], progress: Progress) -> Path:
+    """Downloads with a package index of our own, and unpacks without installing. Does nothing without apt."""
+    prefix = cache() / name
+    if prefix.exists() or not shutil.which("apt-get"):
+        return prefix
+    progress(f"Downloading {' and '.join(packages)} into {prefix} (first run only)")
+    cache().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache()) as scratch:
         Path(scratch, "lists/partial").mkdir(parents=True)
         apt = ["apt-get", "-qq", f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}"]
         try:
-            for command in ([*apt, "update"], [*apt, "download", *FROM_APT.values()]):
+            for command in ([*apt, "update"], [*apt, "download", *packages]):
                 subprocess.run(command, cwd=scratch, check=True, capture_output=True, text=True)
         except subprocess.CalledProcessError as error:
-            raise Refusal(f"apt could not download containerd: {error.stderr.strip()}. {OWN_CLUSTER}") from error
+            raise Refusal(f"apt could not download {name}: {error.stderr.strip()}. {OWN_CLUSTER}") from error
         for package in Path(scratch).glob("*.deb"):
             subprocess.run(["dpkg-deb", "--extract", package, f"{scratch}/root"], check=True)
-        shutil.move(f"{scratch}/root", prefix)
+        Path(scratch, "root").rename(prefix)
+    return prefix
 
 
 async def search_path(progress: Progress) -> str:
     """A PATH that holds every program the cluster needs."""
     conda = await from_conda_forge("kubernetes", KUBERNETES + NODE_TOOLS, progress)
-    unpacked = cache() / "containerd"
-    if not unpacked.exists() and shutil.which("apt-get"):
-        progress(f"Downloading containerd and busybox into {unpacked} (first run only)")
-        await asyncio.to_thread(_from_apt, unpacked)
+    unpacked = await asyncio.to_thread(from_apt, "containerd", list(FROM_APT.values()), progress)
     folders = [conda / "bin", conda / "sbin", unpacked / "usr/bin", unpacked / "bin", conda / "lib/cni"]
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     if missing := [package for program, package in FROM_APT.items() if not shutil.which(program, path=path)]:

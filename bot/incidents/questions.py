@@ -87,7 +87,7 @@ async def answer(desk: Desk, asking: Asking, job: Job, *, always: bool = False) 
     job.answered()
     note = f"Verdict: {diagnosis.verdict}"
     if diagnosis.remedy and not rules_out_changes(job.text):
-        note += " " + await desk.propose(asking, diagnosis.remedy, diagnosis.verdict, quietly=True)
+        note += " " + await desk.propose(asking, diagnosis.remedy, job.text, quietly=True)
     await desk.memory.record(asking.thread, asking.cluster, diagnosis)
     for finding in diagnosis.findings[: not diagnosis.surveyed]:
         await post_chart(desk, asking, finding)

@@ -2,6 +2,8 @@
 
 import re
 
+from kubernetes.utils.quantity import parse_quantity
+
 from agents.cluster.objects import Obj, condition, dig, name_of, namespace_of, ref_of
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, listed, quoted
@@ -101,3 +103,22 @@ def check(evidence: Evidence, workload: Obj, creator: Obj) -> Finding | None:
             )
     cause = f"{start}: {quoted(message, 280)}."
     return Finding("CreateFailed", ref_of(workload), cause, (message,), command=command, fields=("",))
+
+
+def used_up(quota: Obj) -> Finding | None:
+    hard, used = dig(quota, "status.hard", {}), dig(quota, "status.used", {})
+    full = [
+        f"{name} ({used[name]} of {limit})"
+        for name, limit in hard.items()
+        if name in used and parse_quantity(used[name]) >= parse_quantity(limit)
+    ]
+    return (
+        Finding(
+            "QuotaExceeded",
+            ref_of(quota),
+            f"ResourceQuota {name_of(quota)} is used up for {listed(full)}.",
+            severity="idle",
+        )
+        if full
+        else None
+    )

@@ -53,7 +53,7 @@ def held(evidence: Evidence, job: Obj, pods: list[Obj]) -> Finding | None:
             cause += "A sidecar belongs in initContainers, with restartPolicy Always."
             ended = max(dig(each, "state.terminated.finishedAt", "") for each in statuses)
             return Finding(
-                "SidecarOutlivesJob", ref, cause, (), "warning" if evidence.seconds_since(ended) > 60 else "info"
+                "SidecarOutlivesJob", ref, cause, (), "warning" if evidence.seconds_since(ended) > 60 else "starting"
             )
     return None
 
@@ -75,7 +75,11 @@ def schedule(evidence: Evidence, cron: Obj) -> Finding | None:
     try:
         due, following = _next_run(cron, moment(last) if last else created(cron)), _next_run(cron, evidence.now)
     except CroniterBadDateError:
-        return Finding("ScheduleNeverFires", ref, f"CronJob {name} never runs: no date matches {spec['schedule']}.")
+        return Finding(
+            "ScheduleNeverFires",
+            ref,
+            f"CronJob {name} never runs: its schedule {spec['schedule']} names a date that does not exist.",
+        )
     except (CroniterError, KeyError):  # Kubernetes accepts forms such as @every
         evidence.unchecked[f"the schedule of CronJob {name}"] = f"I cannot work out {spec['schedule']}"
         return None
@@ -93,5 +97,6 @@ def schedule(evidence: Evidence, cron: Obj) -> Finding | None:
         cause += f": {quoted(told[0])}." if told else "."
         cause += f" Its startingDeadlineSeconds is {deadline}." if deadline is not None else ""
         return Finding("RunMissed", ref, cause, tuple(told[:2]))
-    cause = f"{ran}; its schedule ({spec['schedule']}) is next due at {following:%Y-%m-%d %H:%M %Z}."
+    cause = f"{ran}; its schedule ({spec['schedule']}) is next due at {following:%Y-%m-%d %H:%M %Z}"
+    cause += f", in timeZone {spec['timeZone']}." if "timeZone" in spec else " (it sets no timeZone)."
     return Finding("NextRun", ref, cause.replace("It", f"CronJob {name}", 1), severity="info")

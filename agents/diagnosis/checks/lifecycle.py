@@ -88,8 +88,21 @@ def waiting(suspect: Suspect) -> Finding | None:
                 if lines
                 else f" It runs {quoted(' '.join(container.get('command', [])))}."
             )
-            return suspect.finding("InitRunning", cause, *lines, severity=severity, command=query.command, fields=("",))
+            return suspect.finding(
+                "InitRunning",
+                cause,
+                *lines,
+                *(log["tail"][-1:] if log and log["errors"] else []),
+                *container.get("command", [])[-1:] * (not lines),
+                severity=severity,
+                command=query.command,
+                fields=("",),
+            )
         state = dig(status, "state.waiting", {})
+        hook = dig(container, "lifecycle.postStart.exec.command")
+        if hook and state and condition(pod, "Initialized", "True") and suspect.said("Started", container=container):
+            cause = f"{suspect.called(container)} has started, but its postStart hook has not returned: {quoted(' '.join(hook))}."
+            return suspect.finding("PostStartHookRunning", cause, severity=severity, fields=("lifecycle",))
         if state.get("reason") not in (None, "ContainerCreating", "PodInitializing"):
             cause = (
                 f"{suspect.called(container)} is waiting ({state['reason']}): {quoted(state.get('message', ''), 240)}."

@@ -5,6 +5,7 @@ import shlex
 
 from agents.cluster.kinds import ROLLOUT_KINDS
 from agents.cluster.objects import Obj, condition, containers_of, dig
+from agents.diagnosis.checks.services import listening_ports
 from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.findings import Finding, listed, quoted, shorten, span
 from agents.remedies import Patch
@@ -41,6 +42,16 @@ def _wrong_port(suspect: Suspect, container: Obj, kind: str, message: str) -> Fi
     if not (handler := _handler(probe)):
         return None
     port = probe[handler]["port"]
+    number = next((each["containerPort"] for each in ports if each.get("name") == port), port)
+    listening = listening_ports(container)
+    if (
+        "refused" in message
+        and listening
+        and number not in listening
+        and listening != {each["containerPort"] for each in ports}
+    ):
+        cause = f"{suspect.called(container)} fails its {kind} probe, which checks port {number}, while it is started to listen on {listed(listening)}."
+        return suspect.finding("ProbeWrongPort", cause, message, fields=("",))
     if any(port in (each["containerPort"], each.get("name")) for each in ports):
         return None
     if isinstance(port, int) and not (ports and re.search(r"refused|failed to connect", message)):

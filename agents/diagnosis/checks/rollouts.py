@@ -1,13 +1,17 @@
 """Workloads that are idle or held back with no failing pod to show for it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agents.cluster.objects import Obj, condition, dig, name_of, namespace_of, ref_of, template_of
 from agents.cluster.readiness import readiness, ready_pods, wanted_pods
+from agents.cluster.revisions import Revision
 from agents.diagnosis.checks.scheduling import fits_labels, placement, untolerated
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, Severity, listed
 from agents.remedies import Act, Remedy, Scale
+
+_NEEDS_ROOM = ("AntiAffinity", "HostPortTaken", "VolumeInUse", "QuotaExceeded", "TopologySpread")
 
 
 def check(evidence: Evidence, workload: Obj) -> Iterator[Finding]:
@@ -61,3 +65,18 @@ def unexplained(evidence: Evidence, workload: Obj) -> Finding | None:
         return Finding("RollingOut", ref_of(workload), f"{name_of(workload)} is rolling out: {detail}.", (), "starting")
     cause = f"{name_of(workload)} is stalled: {detail}, and none of its pods reports an error."
     return Finding("RolloutStalled", ref_of(workload), cause, severity="warning")
+
+
+def in_context(finding: Finding, workload: Obj, revisions: list[Revision], pods: list[Obj]) -> Finding:
+    """Adds how the workload's own strategy turns one pod's trouble into a standstill."""
+    more = ""
+    if workload["kind"] == "Deployment" and finding.code in _NEEDS_ROOM and any(each.ready for each in revisions[1:]):
+        allowed = dig(workload, "spec.strategy.rollingUpdate.maxUnavailable")
+        more = f"The rolling update keeps the old pod, which holds that place, until the new one is ready (maxUnavailable {allowed})."
+    elif (
+        dig(workload, "spec.podManagementPolicy") == "OrderedReady"
+        and 0 < len(pods) < wanted_pods(workload)
+        and not finding.code.startswith("Quota")
+    ):
+        more = f"Its later pods wait for {name_of(pods[0])}, as they start in order (OrderedReady)."
+    return replace(finding, cause=f"{finding.cause} {more}") if more else finding

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agents.cluster.objects import Obj, annotations_of, conditions_of, dig, name_of, namespace_of, ref_of
+from agents.diagnosis.checks.services import whereabouts
 from agents.diagnosis.evidence import Evidence
-from agents.diagnosis.findings import Finding, listed, near_miss, quoted
+from agents.diagnosis.findings import Finding, listed, quoted
 from agents.remedies import Patch
 
 
@@ -49,7 +50,7 @@ def broken_backend(evidence: Evidence, route: Obj, backend: Backend) -> Finding 
     ref = ref_of(route)
     start = f"{ref.kind} {ref.name} sends {backend.host}{backend.path} to Service {backend.service}"
     if evidence.absent("Service", backend.namespace, backend.service):
-        hint = near_miss(backend.service, evidence.names("Service", backend.namespace))
+        hint = whereabouts(evidence, backend.namespace, backend.service)
         return Finding("BackendMissing", ref, f"{start}, which does not exist.{hint}")
     ports = dig(evidence.get("Service", backend.namespace, backend.service), "spec.ports", [])
     if not ports or not backend.port or any(backend.port in (port["port"], port.get("name")) for port in ports):

@@ -37,6 +37,7 @@ def _without_requests(autoscaler: Obj, workload: Obj) -> str:
 def autoscaler(evidence: Evidence, hpa: Obj) -> Finding | None:
     ref, spec = ref_of(hpa), hpa["spec"]
     kind, name = spec["scaleTargetRef"]["kind"], spec["scaleTargetRef"]["name"]
+    bounds = f"minReplicas {spec.get('minReplicas', 1)} and maxReplicas {spec['maxReplicas']}"
 
     def finding(code: str, why: str, severity: Severity = "warning", root: str = "") -> Finding:
         told = tuple(
@@ -54,13 +55,16 @@ def autoscaler(evidence: Evidence, hpa: Obj) -> Finding | None:
         message = blocked.get("message", "")
         if "metrics.k8s.io" in message:
             api = "the metrics API (metrics-server)" if "pods.metrics" in message else "the custom metrics API"
-            return finding("MetricsUnavailable", f"gets no metrics: {api} is missing or down.", root=api)
+            return finding("MetricsUnavailable", f"gets no metrics: {api} is missing or down. It still holds {name} between {bounds}.", root=api)
         return finding("AutoscalerInactive", f"is not scaling ({blocked.get('reason')}): {quoted(message)}.")
     if dig(condition(hpa, "ScalingLimited", "True"), "reason") == "TooManyReplicas":
         return finding("AutoscalerAtMaximum", f"wants more pods but is at its maxReplicas of {spec['maxReplicas']}.")
-    if spec.get("minReplicas") == spec["maxReplicas"]:
-        return finding("AutoscalerPinned", f"has minReplicas and maxReplicas both at {spec['maxReplicas']}.", "info")
-    return None
+    off = [way for way in ("scaleUp", "scaleDown") if dig(spec, f"behavior.{way}.selectPolicy") == "Disabled"]
+    return finding(
+        "Autoscaled",
+        f"holds {name} between {bounds}, and overrides manual scaling{'; ' + listed(off) + ' is Disabled' if off else ''}.",
+        "info",
+    )
 
 
 def budgets_over(evidence: Evidence, workload: Obj) -> list[Obj]:
@@ -86,3 +90,8 @@ def budget(pdb: Obj, severity: Severity) -> Finding | None:
     cause = f"PodDisruptionBudget {ref.name} allows no evictions, which blocks a drain: "
     cause += f"{rule}, with {count(status['currentHealthy'], 'healthy pod')}."
     return Finding("BudgetBlocksEviction", ref, cause, severity=severity)
+
+
+def overlapping(budgets: list[Obj], workload: Obj) -> Finding | None:
+    cause = f"{name_of(workload)} is covered by more than one PodDisruptionBudget ({listed(map(name_of, budgets))}), so every eviction is refused."
+    return Finding("BudgetsOverlap", ref_of(workload), cause, severity="warning") if len(budgets) > 1 else None

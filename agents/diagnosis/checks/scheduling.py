@@ -9,6 +9,7 @@ from kubernetes.utils.quantity import parse_quantity
 from agents.cluster.objects import Obj, condition, containers_of, dig, labels_of, name_of, ref_of
 from agents.cluster.selectors import pairs, selector_text, selects
 from agents.diagnosis.checks.suspect import Suspect
+from agents.diagnosis.checks.volumes import claims_of
 from agents.diagnosis.findings import Finding, listed, quoted, span
 from agents.remedies import Act
 
@@ -59,7 +60,7 @@ def _capacity(suspect: Suspect, message: str) -> str:
         nodes = suspect.evidence.select("Node")
         sizes = [dig(node, "status.allocatable", {}).get(resource, "0") for node in nodes]
         largest = max(sizes, key=_amount, default=None)
-        request = f"it requests {' + '.join(amounts) or 'more'} {resource}"
+        request = f"it requests {' + '.join(amounts) or 'more'} {resource}{suspect.defaulted(f'{resource} request')}"
         if largest is not None and not _amount(largest):
             parts.append(f"{request}, which no node offers")
         elif largest is not None and sum(map(_amount, amounts)) > _amount(largest):
@@ -135,8 +136,22 @@ def _ports(suspect: Suspect, _: str) -> str:
 
 
 def _claims(suspect: Suspect) -> str:
-    claims = [dig(volume, "persistentVolumeClaim.claimName") for volume in dig(suspect.pod, "spec.volumes", [])]
-    return listed(filter(None, claims))
+    return listed(claims_of(suspect.pod))
+
+
+def _pinned_volumes(suspect: Suspect, _: str) -> str:
+    claims = [suspect.evidence.get("PersistentVolumeClaim", suspect.namespace, name) for name in claims_of(suspect.pod)]
+    volumes = [
+        suspect.evidence.get("PersistentVolume", "", name)
+        for claim in claims
+        if (name := dig(claim, "spec.volumeName"))
+    ]
+    pins = [
+        f"PersistentVolume {name_of(volume)} is pinned to {selector_text(term)}"
+        for volume in filter(None, volumes)
+        for term in dig(volume, "spec.nodeAffinity.required.nodeSelectorTerms", [])
+    ]
+    return f"{listed(pins, 2) or f'the volume of claim {_claims(suspect)} is pinned'} by its node affinity, and no usable node matches"
 
 
 _EXPLANATIONS: list[tuple[str, str, Callable[[Suspect, str], str]]] = [
@@ -150,7 +165,7 @@ _EXPLANATIONS: list[tuple[str, str, Callable[[Suspect, str], str]]] = [
     (
         "VolumeZoneConflict",
         r"volume node affinity|PersistentVolume's node affinity|volume zone",
-        lambda suspect, _: f"the volume of claim {_claims(suspect)} has a node affinity that no usable node meets",
+        _pinned_volumes,
     ),
     (
         "VolumeInUse",

@@ -9,7 +9,7 @@ from agents.cluster.queries import Select
 from agents.cluster.readiness import is_finished
 from agents.cluster.selectors import pairs
 from agents.diagnosis.evidence import Evidence, Found
-from agents.diagnosis.findings import Finding, listed, nearest, quoted, span
+from agents.diagnosis.findings import Finding, listed, near_miss, nearest, quoted, span
 from agents.remedies import Patch
 
 
@@ -28,6 +28,28 @@ def workloads_in(evidence: Evidence, namespace: str) -> list[Obj]:
     return [workload for kind in ROLLOUT_KINDS for workload in evidence.select(kind, namespace)]
 
 
+def whereabouts(evidence: Evidence, namespace: str, name: str) -> str:
+    """A hint for a Service that is not where it is looked for."""
+    if elsewhere := [namespace_of(each) for each in evidence.named("Service", "", name)]:
+        return f" One of that name is in another namespace, {listed(elsewhere, 2)}."
+    return near_miss(name, evidence.names("Service", namespace))
+
+
+def listening_ports(container: Obj) -> set[int]:
+    """Those that its command or environment names, or else those it declares, which Kubernetes does not check."""
+    words = " ".join([*container.get("command", []), *container.get("args", [])])
+    named = re.findall(
+        r"(?:httpd\b[^;&|]* -p|nc\b[^;&|]* -l\w* -p|--(?:http-)?port|--(?:listen|bind)[\w.-]*)[ =]+(?:[\d.]*:)?(\d{2,5})\b(?![.:])",
+        words,
+    )
+    named += [
+        each["value"]
+        for each in container.get("env", [])
+        if each["name"] == "PORT" and each.get("value", "").isdecimal()
+    ]
+    return set(map(int, named)) or {port["containerPort"] for port in container.get("ports", [])}
+
+
 def selects_nothing(evidence: Evidence, service: Obj) -> Finding:
     ref, selector = ref_of(service), service["spec"]["selector"]
     cause = f"Service {ref.name} has no endpoints: its selector {pairs(selector)} matches no pods."
@@ -40,6 +62,8 @@ def selects_nothing(evidence: Evidence, service: Obj) -> Finding:
     remedy = None
     if close := namesake or nearest(pairs(selector), offers):
         cause += f" The pods of {name_of(offers[close])} are labelled {close}."
+    if not close and (strays := evidence.found(Select(KINDS["Pod"], labels=pairs(selector)))):
+        cause += f" Matching pods run in another namespace, {listed(map(namespace_of, strays), 2)}, which a Service cannot select."
     if namesake:  # only then is it clear where the traffic was meant to go
         remedy = Patch(target=ref, path="spec.selector", value=dict(pair.split("=") for pair in namesake.split(",")))
     command = f"kubectl get pods -n {ref.namespace} --show-labels"
@@ -62,6 +86,7 @@ def ports(service: Obj, template: Obj) -> Iterator[Finding]:
     # Declaring a port is optional, so one that the pod mentions anywhere is taken as open.
     mentioned = re.findall(r"\d+", str([{k: v for k, v in each.items() if k != "ports"} for each in containers]))
     offered = dig(service, "spec.ports", [])
+    listening = {port for container in containers for port in listening_ports(container)}
     for index, port in enumerate(offered):
         number, wanted = target_port(port, template), port.get("targetPort")
         protocols = [each.get("protocol", "TCP") for each in declared if each["containerPort"] == number]
@@ -70,6 +95,15 @@ def ports(service: Obj, template: Obj) -> Iterator[Finding]:
                 f"Service {ref.name} forwards port {number} as {port['protocol']}, but its pods serve {protocols[0]}."
             )
             yield Finding("ServiceWrongProtocol", ref, cause)
+        elif (
+            number
+            and listening
+            and str(number) not in mentioned
+            and number not in listening
+            and (protocols or not declared)
+        ):
+            cause = f"Service {ref.name} sends port {port['port']} to targetPort {number}, but its pods are started to listen on {listed(listening)}."
+            yield Finding("ServiceWrongPort", ref, cause, severity="critical" if len(offered) == 1 else "info")
         elif number is None or (declared and not protocols and str(number) not in mentioned):
             cause = f"Service {ref.name} sends port {port['port']} to targetPort {wanted}, "
             cause += f"but its pods declare {'port ' + have if have else 'no port of that name'}."
@@ -109,9 +143,19 @@ def check(evidence: Evidence, service: Obj) -> Iterator[Finding]:
         slices = evidence.select("EndpointSlice", ref.namespace, f"kubernetes.io/service-name={ref.name}")
         if slices.known and not any(each.get("endpoints") for each in slices):
             yield Finding("NoEndpoints", ref, f"Service {ref.name} has no selector, and nobody has given it endpoints.")
+        elif addresses := [
+            address for each in slices for end in each.get("endpoints") or [] for address in end["addresses"]
+        ]:
+            cause = f"Service {ref.name} has no selector: its endpoints ({listed(addresses)}) are set by hand, and follow no pod."
+            evidence.unchecked[f"what answers at {listed(addresses)}"] = "I cannot connect to it"
+            yield Finding("ManualEndpoints", ref, cause, severity="info")
     if spec.get("type") == "LoadBalancer" and not dig(service, "status.loadBalancer.ingress"):
         told = [event["message"] for event in evidence.events(service)]
-        why = quoted(told[0]) if told else "no load balancer controller has acted on it"
+        why = (
+            quoted(told[0])
+            if told
+            else f"no controller for {spec.get('loadBalancerClass', 'load balancers')} has acted on it"
+        )
         cause = f"LoadBalancer Service {ref.name} has no external address after {span(evidence.age(service))}: {why}."
         late = told or evidence.age(service) > 180
         yield Finding("LoadBalancerPending", ref, cause, (), "warning" if late else "starting", infrastructure=True)

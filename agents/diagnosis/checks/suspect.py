@@ -7,6 +7,7 @@ from agents.cluster.logs import Digest
 from agents.cluster.objects import (
     Obj,
     Ref,
+    annotations_of,
     config_maps_of,
     containers_of,
     dig,
@@ -17,7 +18,7 @@ from agents.cluster.objects import (
 )
 from agents.cluster.queries import Logs
 from agents.diagnosis.evidence import Evidence
-from agents.diagnosis.findings import Finding
+from agents.diagnosis.findings import Finding, listed
 
 _FIRST_LOOK = 200
 _DEEP_LOOK = 20_000
@@ -66,11 +67,44 @@ class Suspect:
         found = [self.evidence.get("ConfigMap", self.namespace, name) for name in config_maps_of(self.pod)]
         return list(filter(None, found))
 
+    def settings(self, container: Obj) -> dict[str, tuple[str, str]]:
+        """The container's environment: each variable's value, and where it comes from."""
+        configs = {name_of(config): config.get("data", {}) for config in self.config_maps()}
+        found: dict[str, tuple[str, str]] = {}
+        for source in container.get("envFrom", []):
+            name = dig(source, "configMapRef.name")
+            found |= {
+                source.get("prefix", "") + key: (value, f"ConfigMap {name}")
+                for key, value in configs.get(name, {}).items()
+            }
+        for variable in container.get("env", []):
+            if key := dig(variable, "valueFrom.configMapKeyRef"):
+                value, origin = (
+                    configs.get(key["name"], {}).get(key["key"], ""),
+                    f"key {key['key']} of ConfigMap {key['name']}",
+                )
+            elif "valueFrom" in variable:
+                value, origin = (
+                    "[redacted]",
+                    f"Secret {name}" if (name := dig(variable, "valueFrom.secretKeyRef.name")) else "the pod's fields",
+                )
+            else:
+                value, origin = variable.get("value", ""), "its env"
+            overrides = f", which overrides {found[variable['name']][1]}" if variable["name"] in found else ""
+            found[variable["name"]] = (value, origin + overrides)
+        return found
+
+    def defaulted(self, what: str) -> str:
+        """Says so if a LimitRange, not the workload, set the pod's requests or limits."""
+        if what not in annotations_of(self.pod).get("kubernetes.io/limit-ranger", ""):
+            return ""
+        return f", a default from LimitRange {listed(self.evidence.names('LimitRange', self.namespace))}"
+
     def log(self, container: Obj, *, previous: bool = False, since: int = 0) -> tuple[Logs, Digest | None]:
         self.config_maps()  # their secrets must be known before the log is redacted
         query = Logs(self.namespace, name_of(self.pod), container["name"], previous, _FIRST_LOOK, since)
         digest = self.evidence.log(query)
-        if digest and not since and digest["lines"] >= _FIRST_LOOK and not digest["errors"]:
+        if digest and not since and digest["lines"] >= _FIRST_LOOK / 2 and not digest["errors"]:
             query = Logs(self.namespace, name_of(self.pod), container["name"], previous, _DEEP_LOOK)
             digest = self.evidence.log(query) or digest
         return query, digest

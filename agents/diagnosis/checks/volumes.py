@@ -72,13 +72,19 @@ def check(evidence: Evidence, claim: Obj) -> Finding | None:
         return None
     if misfit := _static(evidence, claim):
         return finding("NoVolumeFits", f"is unbound: {misfit}")
+    spare = [
+        f" (PersistentVolume {name_of(volume)} would fit, but has storage class {other or 'none'})"
+        for volume in evidence.select("PersistentVolume")
+        if (other := dig(volume, "spec.storageClassName", "")) != dig(claim, "spec.storageClassName", "")
+        and not _misfit(claim | {"spec": claim["spec"] | {"storageClassName": other}}, volume)
+    ]
     if not (class_name := dig(claim, "spec.storageClassName")):
         why = "is unbound: it names no storage class, no default StorageClass applies, and no PersistentVolume fits"
-        return finding("NoStorageClass", why)
+        return finding("NoStorageClass", why + "".join(spare[:1]))
     if evidence.absent("StorageClass", "", class_name):
         have = listed(evidence.names("StorageClass")) or "none"
         why = f"asks for StorageClass {class_name}, which does not exist (the cluster has {have})"
-        return finding("StorageClassMissing", why, root=f"StorageClass {class_name}")
+        return finding("StorageClassMissing", why + "".join(spare[:1]), root=f"StorageClass {class_name}")
     for event in evidence.events(claim, "ProvisioningFailed"):
         return finding("ProvisioningFailed", f"cannot be provisioned: {quoted(event['message'])}")
     storage_class = evidence.get("StorageClass", "", class_name) or {}
@@ -95,3 +101,12 @@ def check(evidence: Evidence, claim: Obj) -> Finding | None:
         f"is waiting for provisioner {provisioner} of StorageClass {class_name} to create a volume; check that it runs"
     )
     return finding("ProvisionerSilent", why, "critical" if evidence.age(claim) > 60 else "starting", provisioner)
+
+
+def unbound(volume: Obj) -> Finding | None:
+    if (phase := dig(volume, "status.phase")) not in ("Released", "Failed"):
+        return None
+    cause = f"PersistentVolume {name_of(volume)} is {phase}: its claim is gone, and its claimRef keeps others from binding it."
+    return Finding(
+        "VolumeReleased", ref_of(volume), cause, tuple(filter(None, [dig(volume, "status.message")])), "warning"
+    )
