@@ -24,7 +24,7 @@ bench: .venv/.installed
 
 # After a check starts to read something new.
 record: .venv/.installed
-	$(BIN)/pytest tests/diagnosis/test_incidents.py --record -k live
+	$(BIN)/pytest tests/diagnosis/test_incidents.py::test_live --record
 
 lock: .venv/.installed
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt

@@ -13,7 +13,9 @@ _VARIES = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
 _STAMP = re.compile(r"^\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-][\d:]+)?\]? *")
 _FRAME = re.compile(r"\s+(?:at |File \"|from |/\S+\.go:\d|\.\.\. \d+ more|raise |throw |\^)|goroutine \d|Traceback \(")
 _QUIET = re.compile(
-    r"^\W{0,3}(?:info|debug|trace|notice)\b|level=(?:info|debug|trace)|\[(?:info|debug)\]|^I\d{4} |\b(?:GET|POST|PUT|HEAD|DELETE) /\S* (?:HTTP\S+ )?[23]\d\d\b|\b(?:0|no) (?:errors?|failures?|failed)\b|(?:errors?|failures?|failed)[=:] ?(?:0|null|nil|none)\b",
+    r"^\W{0,3}(?:info|debug|trace|notice)\b|level=(?:info|debug|trace)|\[(?:info|debug)\]|^I\d{4} |\b(?:GET|POST|PUT"
+    r"|HEAD|DELETE) /\S* (?:HTTP\S+ )?[23]\d\d\b|\b(?:0|no) (?:errors?|failures?|failed)\b|(?:errors?|failures?"
+    r"|failed)[=:] ?(?:0\b|(?:null|nil|none)(?! [a-z]+(?![\w=]))\b)",
     re.I,
 )
 _WARNS = re.compile(r"^\W{0,3}warn|level=warn|\[warn|^W\d{4} |deprecat", re.I)

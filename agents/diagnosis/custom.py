@@ -35,7 +35,10 @@ def _referred(evidence: Evidence, obj: Obj, fault: Fault) -> Finding | None:
         if kind.namespaced and not evidence.scope.allows(namespace):
             continue
         if evidence.absent(kind, namespace, name):
-            cause = f"{kind.name} {name}, which it refers to, does not exist.{near_miss(name, evidence.names(kind, namespace))}"
+            cause = (
+                f"{kind.name} {name}, which it refers to, does not "
+                f"exist.{near_miss(name, evidence.names(kind, namespace))}"
+            )
             return Finding("ReferenceMissing", ref_of(obj), cause)
         if (other := evidence.get(kind, namespace, name)) and (found := fault(other)):
             return found

@@ -16,7 +16,10 @@ NETWORK_TROUBLE = re.compile(
 _UNRESOLVED = re.compile(r"resolve|lookup|no such host|bad address|ENOTFOUND|UnknownHost|getaddrinfo|not known", re.I)
 _HOST = re.compile(r"(?<![\w.-])([a-z][a-z0-9-]*(?:\.[a-z0-9-]+)*)(?::(\d{2,5})\b)?")
 _NAMES_A_HOST = re.compile(r"HOST|ADDR|URL|URI|ENDPOINT|SERVER|SERVICE|BROKER|UPSTREAM|BACKEND", re.I)
-_CERTAINLY_A_HOST = r"(?:(?:lookup|resolve(?: host)?:?|bad address|host(?: name)?|upstream|ENOTFOUND|EAI_AGAIN|Exception:|find) ['\"]?|//|@)"
+_CERTAINLY_A_HOST = (
+    r"(?:(?:lookup|resolve(?: host)?:?|bad address|host(?: name)?|upstream|ENOTFOUND|EAI_AGAIN|Exception:"
+    r"|find) ['\"]?|//|@)"
+)
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,8 @@ def _hosts(evidence: Evidence, namespace: str, text: str, named_by: str, own: se
             if (name in names and (plainly or name not in own)) or unresolved:
                 found.append(Dependency(namespace, name, port, name in names, named_by))
         elif domain[1:2] == ["svc"] or (len(domain) == 1 and domain[0] in evidence.names("Namespace")):
-            if evidence.get("Service", domain[0], name) or evidence.absent("Service", domain[0], name):
-                exists = not evidence.absent("Service", domain[0], name)
+            exists = bool(evidence.get("Service", domain[0], name))
+            if exists or evidence.absent("Service", domain[0], name):
                 found.append(Dependency(domain[0], name, port, exists, named_by))
     return found
 

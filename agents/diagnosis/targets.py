@@ -29,7 +29,8 @@ _RARER = tuple(
 _MOST_NAMES = 3
 _MOST_CUSTOM_KINDS = 40
 _EVERYWHERE = re.compile(
-    r"\b(?:cluster|everything|everywhere|anything else|all namespaces|what(?:['’]?s| is| else is) (?:broken|down|failing))\b",
+    r"\b(?:cluster|everything|everywhere|anything else|all namespaces|what(?:['’]?s| is| else is) (?:broken|down"
+    r"|failing))\b",
     re.I,
 )
 

@@ -156,7 +156,10 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
     if findings:
         healthy, more = False, [each.cause for each in findings[1:2]]
         if surveyed and (len(findings) > 1 or not subject.namespace):
-            lead += f"{'At least ' * bool(unchecked)}{count(len(findings), 'fault')} in {place}. Worst, in {findings[0].object.namespace or 'a node'}: "
+            lead += (
+                f"{'At least ' * bool(unchecked)}{count(len(findings), 'fault')} in {place}. "
+                f"Worst, in {findings[0].object.namespace or 'a node'}: "
+            )
         verdict = _sentences(lead + findings[0].cause, [] if surveyed or len(findings[0].cause) > 200 else more)
         if subject.unknown:
             healthy = None

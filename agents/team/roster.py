@@ -24,10 +24,12 @@ DESCRIPTIONS = {
     "summariser": "Writing up this incident: a summary, handover or post-mortem note.",
 }
 _INSTRUCTIONS = {
-    "diagnostics": """The checks' verdict has been posted already, so do not repeat it. If it answers the message, add only
-the next step, and call no tool. Otherwise dig with tools. If a change is wanted and none is offered, transfer to operator.""",
-    "operator": """Propose a change only if the message asks for a change or a fix, and never one it rules out. Use exact names,
-and read first when unsure. Do not propose what is already offered. If the cause is unknown, transfer to diagnostics.""",
+    "diagnostics": """The checks' verdict has been posted already, so do not repeat it.
+If it answers the message, add only the next step, and call no tool. Otherwise dig with tools.
+If a change is wanted and none is offered, transfer to operator.""",
+    "operator": """Propose a change only if the message asks for a change or a fix, and never one it rules out.
+Use exact names, and read first when unsure. Do not propose what is already offered.
+If the cause is unknown, transfer to diagnostics.""",
     "knowledge": """Search first. Answer only from the results, and cite each claim by its label, like [S1].
 If nothing matches, say so. If the message also asks for a diagnosis or a change, answer and then transfer.""",
     "summariser": """From the thread and the findings alone, reply with exactly these three lines:
@@ -92,7 +94,8 @@ def build_team(models: dict[str, str], options: AgentOptions) -> LlmAgent:
     ]
     return member(
         "coordinator",
-        "Transfer the message to the one specialist who fits it best, and to diagnostics if unsure. Never answer it yourself.",
+        "Transfer the message to the one specialist who fits it best, and to diagnostics if unsure. "
+        "Never answer it yourself.",
         sub_agents=specialists,
         before_agent_callback=guards.route_in_code,
     )

@@ -82,7 +82,7 @@ async def propose_autoscaler(name: str, namespace: str, minimum: int, maximum: i
 
 @tool
 async def propose_patch(kind: str, name: str, namespace: str, path: str, json_value: str) -> str:
-    """Proposes one field of a probe, port, selector, scheduling rule or Ingress backend, as in spec.ports[0].targetPort."""
+    """Proposes a probe, port, selector, scheduling or Ingress backend field, as in spec.ports[0].targetPort."""
     return _propose("patch", kind, name, namespace, path=path, value=json_or_text(json_value))
 
 

@@ -18,9 +18,9 @@ from agents.tools.turn import Source
 
 _LARGEST = 2**20
 _FILLER = frozenset(
-    """a about an and any anything are as at be by can did do docs documented does for from has have how i if in is it me my
-    of on or our procedure runbook runbooks s say says should steps that the there this to us was we what when where which why
-    with you""".split()
+    """a about an and any anything are as at be by can did do docs documented does for from has have how i if in is it
+    me my of on or our procedure runbook runbooks s say says should steps that the there this to us was we what when
+    where which why with you""".split()
 )
 # What runbooks call our findings.
 _KNOWN_AS = {

@@ -101,7 +101,10 @@ def capped(text: str, *, keep_end: bool = False) -> str:
         return data.decode()
     kept = (data[-(CAP - 200) :] if keep_end else data[: CAP - 200]).decode(errors="ignore")
     left_out = text.count("\n") - kept.count("\n")
-    note = f"[{len(data) - len(kept.encode())} bytes ({left_out} {'earlier' if keep_end else 'more'} lines) left out. Ask for less.]"
+    note = (
+        f"[{len(data) - len(kept.encode())} bytes ({left_out} {'earlier' if keep_end else 'more'} lines) left out. "
+        "Ask for less.]"
+    )
     return f"{note}\n{kept}" if keep_end else f"{kept}\n{note}"
 
 

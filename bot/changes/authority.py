@@ -46,7 +46,8 @@ class Authority:
         if not scope.allows(plan.target.namespace):
             place = f"namespace {plan.target.namespace}" if plan.target.namespace else "nodes (clusterWide: true)"
             raise Refusal(
-                f"You are not an approver for {place}. Ask one to click, or to add {person.id} under approvers in firstfive.yaml."
+                f"You are not an approver for {place}. "
+                f"Ask one to click, or to add {person.id} under approvers in firstfive.yaml."
             )
 
     async def require_kubernetes_access(self, person: Person, plan: Plan) -> None:
@@ -62,5 +63,6 @@ class Authority:
                 self.clusters[plan.origin.cluster], verb, KINDS[kind], namespace, name, subresource=part, user=email
             ):
                 raise Refusal(
-                    f"Kubernetes does not let {email} {verb} {part or KINDS[kind].plural} there. Ask someone whom it does."
+                    f"Kubernetes does not let {email} {verb} {part or KINDS[kind].plural} there. "
+                    "Ask someone whom it does."
                 )

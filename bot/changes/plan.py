@@ -123,4 +123,6 @@ class Plan(Frozen):
     def story(self) -> str:
         """One sentence, for the session and the incident note."""
         approved = f", approved by {' and '.join(map(str, self.approvers))}" if self.approvers else ""
-        return f"{self.title} ({self.target}), asked for by {self.origin.requester}{approved}: {self.state}. {self.detail}".strip()
+        return (
+            f"{self.title} ({self.target}), asked for by {self.origin.requester}{approved}: {self.state}. {self.detail}"
+        ).strip()

@@ -71,7 +71,8 @@ class Planner:
         """The plan, and whether it is new: identical proposals in a thread share one card."""
         if remedy.target.kind not in (kinds := APPLIES_TO[remedy.action]):
             raise Refusal(
-                f"I can {remedy.action.replace('_', ' ')} only for {listed(kinds, 9)}, not for a {remedy.target.kind[:60]}."
+                f"I can {remedy.action.replace('_', ' ')} only for {listed(kinds, 9)}, not for a "
+                f"{remedy.target.kind[:60]}."
             )
         cluster, live = await self._target(origin, remedy.target)
         plan_id, revisions, revision = secrets.token_hex(8), [], None
@@ -128,7 +129,10 @@ class Planner:
         except ApiError as error:
             if error.status == 403 and " cannot " in str(error):
                 setting = f"add {target.namespace} to writes.namespaces" if target.namespace else "set writes.nodes"
-                why = f"I have no write access here. For an Approve button, {setting} in the Helm values, or grant the RBAC."
+                why = (
+                    f"I have no write access here. For an Approve button, {setting} in the Helm values, or grant "
+                    "the RBAC."
+                )
                 raise ManualOnly(why, draft.remedy) from None
             raise Refusal(f"{draft.title}: the dry-run failed, so there is nothing to approve. {error}") from None
         if not seen.diff:

@@ -175,7 +175,10 @@ class Verifier:
         )
         users = [each for each in workloads if plan.target.name in config_maps_of(template_of(each))]
         for workload in users[:_MOST_RESTART_OFFERS]:
-            reason = f"ConfigMap {plan.target.name} changed, and nothing has restarted. It is used by {listed(map(name_of, users), 10)}."
+            reason = (
+                f"ConfigMap {plan.target.name} changed, and nothing has restarted. "
+                f"It is used by {listed(map(name_of, users), 10)}."
+            )
             with suppress(Refusal):  # paused, for one
                 await self.planner.propose(
                     Act(action="restart", target=ref_of(workload)), plan.origin.but(reason=reason)

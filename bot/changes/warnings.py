@@ -16,7 +16,10 @@ from bot.changes.plan import Request
 def _reconciler(live: Obj) -> str | None:
     labels, annotations = labels_of(live), annotations_of(live)
     if tracked := annotations.get("argocd.argoproj.io/tracking-id"):
-        return f"Argo CD (app {tracked.partition(':')[0][:63]}) manages this and will revert it at its next sync. Change Git too."
+        return (
+            f"Argo CD (app {tracked.partition(':')[0][:63]}) manages this and will revert it at its next sync. "
+            "Change Git too."
+        )
     for kind, prefix in (("Kustomization", "kustomize"), ("HelmRelease", "helm")):
         if name := labels.get(f"{prefix}.toolkit.fluxcd.io/name"):
             return f"Flux ({kind} {name}) manages this and will revert it when it reconciles. Change Git too."
@@ -34,7 +37,8 @@ def _evictions(evidence: Evidence, pods: list[Obj], own_pod: Ref) -> Iterator[st
             allowed = dig(budget, "status.disruptionsAllowed", 0)
             if (affected := hits.pop(ref_of(budget), 0)) > allowed:
                 yield (
-                    f"Disruption budget {name_of(budget)} allows {count(allowed, 'eviction')} now and covers {affected} "
+                    f"Disruption budget {name_of(budget)} allows {count(allowed, 'eviction')} now and covers "
+                    f"{affected} "
                     "of these pods, so it blocks the drain until replacements are ready."
                 )
     if bare := [name_of(pod) for pod in pods if not controller_of(pod)]:
@@ -64,7 +68,10 @@ def _rollout(evidence: Evidence, live: Obj, request: Request, revision: Revision
         if dig(live, "spec.paused") or dig(live, "spec.updateStrategy.type") == "OnDelete":
             yield "No pod changes yet: the rollout is paused, or its strategy is OnDelete."
         elif kept >= wanted_pods(live) and len(pods) > kept:
-            yield f"Removes {count(len(pods) - kept, 'pod')} of the current revision. The {kept} already on the target revision stay up."
+            yield (
+                f"Removes {count(len(pods) - kept, 'pod')} of the current revision. "
+                f"The {kept} already on the target revision stay up."
+            )
         else:
             together = " all at once (Recreate)" * (dig(live, "spec.strategy.type") == "Recreate")
             yield f"Restarts {count(max(0, wanted_pods(live) - kept), 'pod')}{together}."

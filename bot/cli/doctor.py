@@ -84,7 +84,8 @@ async def _slack(report: Report, settings: Settings) -> None:
                 if each not in have
             ]:
                 raise Refusal(
-                    f"the app lacks {listed(missing, 12)}. Update it from `firstfive manifest{' --email' * (EMAIL_SCOPE in missing)}` and reinstall it."
+                    f"the app lacks {listed(missing, 12)}. "
+                    f"Update it from `firstfive manifest{' --email' * (EMAIL_SCOPE in missing)}` and reinstall it."
                 )
             report.good("all granted")
         with report.on("Delivery"):
@@ -98,7 +99,8 @@ async def _slack(report: Report, settings: Settings) -> None:
                     raise Refusal(f"I am not in #{found['name']}. Type /invite @{directory.me['user']} there.")
                 if await directory.is_shared(channel_id) and not channel.allow_external:
                     raise Refusal(
-                        f"#{found['name']} is shared with another organisation, so it gets no answers. Set allowExternal: true if that is meant."
+                        f"#{found['name']} is shared with another organisation, so it gets no answers. "
+                        "Set allowExternal: true if that is meant."
                     )
                 report.good(f"#{found['name']} sees {channel.scope}")
         for grant in settings.approvers:
@@ -118,7 +120,8 @@ async def _namespace(report: Report, settings: Settings, cluster: Cluster, names
         what for what, allowed in zip(reads, await asyncio.gather(*reads.values()), strict=True) if not allowed
     ]:
         raise Refusal(
-            f"I cannot read {listed(denied, 6)}. Add it to rbac.namespaces in the Helm values, or grant get, list and watch."
+            f"I cannot read {listed(denied, 6)}. Add it to rbac.namespaces in the Helm values, or grant get, list "
+            "and watch."
         )
     writes = not settings.changes.read_only and await may(
         cluster, "patch", KINDS["Deployment"], namespace, as_writer=True
@@ -207,7 +210,8 @@ async def _models(report: Report, settings: Settings) -> None:
             offered = await Server(name, options).check()
             if missing := set(options.tools) - set(offered):
                 raise Refusal(
-                    f"it does not offer {listed(sorted(missing))} as read-only, so that is never used. Remove it from tools."
+                    f"it does not offer {listed(sorted(missing))} as read-only, so that is never used. "
+                    "Remove it from tools."
                 )
             report.good(f"offers {listed(offered)}")
     return None

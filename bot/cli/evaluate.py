@@ -25,7 +25,10 @@ from bot.evaluation import scoring
 
 def _line(result: scoring.Result) -> str:
     marks = " ".join(f"{name} {'✓' if passed else '✗'}" for name, passed in result.scores.items())
-    cost = f"{result.usage.calls} calls {result.usage.input_tokens + result.usage.output_tokens:>6} tokens {result.seconds:5.1f} s"
+    cost = (
+        f"{result.usage.calls} calls {result.usage.input_tokens + result.usage.output_tokens:>6} tokens "
+        f"{result.seconds:5.1f} s"
+    )
     return f"{marks}  {cost}  {result.case}  [{result.saw}]"
 
 

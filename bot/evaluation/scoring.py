@@ -19,7 +19,8 @@ from agents.team.models import ModelTrouble, ask_once
 from agents.tools.turn import Turn, Usage
 
 CASES: dict[str, Any] = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_bytes())
-_GRADE = """Grade an on-call assistant's answer. It must answer the question, agree with the evidence, and invent nothing.
+_GRADE = """Grade an on-call assistant's answer.
+It must answer the question, agree with the evidence, and invent nothing.
 Question: {ask}
 Evidence: {evidence}
 A correct answer matches: {facts}

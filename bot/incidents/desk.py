@@ -101,7 +101,8 @@ class Desk:
             )
         if not channel.allow_external and (shared or await self.workspace.is_shared(channel_id)):
             raise Refusal(
-                "This channel is shared with another organisation, so I show no cluster data here. Ask elsewhere, or set allowExternal: true for it."
+                "This channel is shared with another organisation, so I show no cluster data here. "
+                "Ask elsewhere, or set allowExternal: true for it."
             )
         return channel
 

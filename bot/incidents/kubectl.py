@@ -34,7 +34,10 @@ class NotUnderstood(Refusal):
     """Without the word "kubectl", this means that the message is a question after all."""
 
 
-_IDENTITY = r"--(?:as(?:-\w+)?|token|user(?:name)?|password|kubeconfig|server|cluster|client-[\w-]+|certificate-authority|insecure[\w-]+|tls-server-name|raw)|-s"
+_IDENTITY = (
+    r"--(?:as(?:-\w+)?|token|user(?:name)?|password|kubeconfig|server|cluster|client-[\w-]+|certificate-authority"
+    r"|insecure[\w-]+|tls-server-name|raw)|-s"
+)
 _NEVER = (
     "exec",
     "attach",
@@ -263,7 +266,8 @@ def parse(words: list[str]) -> Read | Change:
     for word in words:
         if re.fullmatch(_IDENTITY, word.partition("=")[0]):
             raise Refusal(
-                f"I do not accept {word.partition('=')[0]}: it would change who I am or which server I ask. Leave it out."
+                f"I do not accept {word.partition('=')[0]}: it would change who I am or which server I ask. "
+                "Leave it out."
             )
     if never := next(
         (word for word in words[:3] if word in _NEVER and not set(words[: words.index(word)]) & set(VERBS)), None

@@ -54,7 +54,7 @@ class Memory:
         self.sessions = DatabaseSessionService(db_engine=database.engine)
 
     async def write(self, thread: Thread, key: str, text: str, findings: str = "") -> None:
-        """Adds to the session, once for each key. Only a thread's turn may: any other write would break one in flight."""
+        """Adds to the session, once for each key. Only a thread's turn may, or it would break one in flight."""
         where = {"app_name": APP, "user_id": thread.channel, "session_id": thread.ts}
         session = await self.sessions.get_session(**where, config=RECENT) or await self.sessions.create_session(**where)  # type: ignore[arg-type]
         if all(event.id != key for event in session.events):

@@ -24,10 +24,13 @@ HELP = Message(
             Bold("/k8s-audit"), " shows who asked for, approved and applied each change in this channel's namespaces."
         ),
         Code(
-            "/k8s-audit                          the latest entries\n/k8s-audit shop                     one namespace\n"
+            "/k8s-audit                          the latest entries\n"
+            "/k8s-audit shop                     one namespace\n"
             "/k8s-audit user @ana since 24h      also: cluster NAME, until 2027-01-31\n"
-            "/k8s-audit export csv since 30d     or: export jsonl\n/k8s-audit verify                   check the hash chain\n"
-            "/k8s-audit verify 12:9f86d08188     and that a card's entry is in it\n/k8s-audit scan shop                weak spots, worst first"
+            "/k8s-audit export csv since 30d     or: export jsonl\n"
+            "/k8s-audit verify                   check the hash chain\n"
+            "/k8s-audit verify 12:9f86d08188     and that a card's entry is in it\n"
+            "/k8s-audit scan shop                weak spots, worst first"
         ),
         Small("Times are UTC. In a thread, mention me with “audit” and the same words."),
     ],

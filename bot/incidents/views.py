@@ -29,8 +29,10 @@ HELP = Message(
         ),
         Text(Bold("Also")),
         Code(
-            "runbook database failover   search runbooks and past incidents\nwrite that up               an incident note\n"
-            "undo                        propose undoing this thread's last change\nfreeze, unfreeze            stop and allow all changes\n"
+            "runbook database failover   search runbooks and past incidents\n"
+            "write that up               an incident note\n"
+            "undo                        propose undoing this thread's last change\n"
+            "freeze, unfreeze            stop and allow all changes\n"
             "stop                        cancel my current answer\nstatus                      what I am watching\n"
             "audit, scan                 as /k8s-audit help explains"
         ),
@@ -90,7 +92,8 @@ def verdict_parts(diagnosis: Diagnosis) -> list[Part]:
     if len(rest) > _MOST_LISTED:
         parts.append(
             Text(
-                f"And {len(rest) - _MOST_LISTED} more, in {listed(each.object.namespace for each in rest[_MOST_LISTED:])}."
+                f"And {len(rest) - _MOST_LISTED} more, in "
+                f"{listed(each.object.namespace for each in rest[_MOST_LISTED:])}."
             )
         )
     parts += [Text(each.cause) for each in diagnosis.notes[:3] if each.cause not in diagnosis.verdict and not findings]

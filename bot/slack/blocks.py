@@ -26,7 +26,7 @@ def size(value: Any) -> int:
 
 def _disarmed(text: str) -> str:
     """Some clients make a bare address clickable, and a planted one could carry data out."""
-    return re.sub(r"(?i)\b(https?|ftp|slack)://", r"\1[:]//", text).encode(errors="replace").decode()
+    return re.sub(r"(?i)(https?|ftp|slack)://", r"\1[:]//", text).encode(errors="replace").decode()
 
 
 def _pieces(text: str) -> Iterator[str]:

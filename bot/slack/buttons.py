@@ -45,7 +45,10 @@ class Clicks:
                     await self.approvals.refused(value, person, said)
             except Exception as error:
                 log.exception("a click failed")
-                said = f"Something went wrong on my side ({type(error).__name__}). The card shows what has happened; if it still has its buttons, click again."
+                said = (
+                    f"Something went wrong on my side ({type(error).__name__}). The card shows what has happened; "
+                    "if it still has its buttons, click again."
+                )
             # Private, and never through response_url, which would replace the card.
             with suppress(Refusal):
                 await self.desk.chat.whisper(thread, user, plain(said), in_thread="thread_ts" in container)

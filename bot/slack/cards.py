@@ -56,7 +56,8 @@ def card(plan: Plan) -> Message:
     if is_long(plan):
         parts.append(
             Text(
-                f"The diff has {count(plan.diff.count(chr(10)) + 1, 'line')}. It is in this thread, whole, as {plan.id}.diff: read it first."
+                f"The diff has {count(plan.diff.count(chr(10)) + 1, 'line')}. "
+                f"It is in this thread, whole, as {plan.id}.diff: read it first."
             )
         )
     else:

@@ -40,7 +40,10 @@ class Intake:
     async def _too_much(self, user: str) -> str | None:
         rate = self._rates[user] = self._rates.get(user) or AsyncLimiter(self._limits.mentions_per_minute, 60)
         if not rate.has_capacity():
-            return f"That is more than {self._limits.mentions_per_minute} requests in a minute. Give me a moment, then ask again."
+            return (
+                f"That is more than {self._limits.mentions_per_minute} requests in a minute. "
+                "Give me a moment, then ask again."
+            )
         await rate.acquire()
         if self._desk.jobs.depth >= self._limits.queue_depth:
             return "I have too much queued to take this now. Ask again in a minute."
@@ -74,7 +77,8 @@ class Intake:
             if len(text) > self._limits.message_characters:
                 await self.submit(
                     job.but(
-                        refusal=f"That is over {self._limits.message_characters} characters. Send the part that matters."
+                        refusal=f"That is over {self._limits.message_characters} characters. "
+                        "Send the part that matters."
                     )
                 )
             else:

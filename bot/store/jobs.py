@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 import structlog
@@ -119,4 +120,5 @@ class Jobs:
 
     async def stop(self, seconds: int) -> None:
         """Finishes running jobs, and leaves queued ones to the next replica or start."""
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())  # DBOS put its own there, and ends it
         await asyncio.to_thread(DBOS.destroy, workflow_completion_timeout_sec=seconds)

@@ -42,7 +42,10 @@ def capacity(nodes: list[Obj], requested: dict[str, dict[str, float]], least_fre
         total = sum(float(parse_quantity(dig(node, f"status.allocatable.{resource}", 0))) for node in usable)
         used = sum(requested.get(name_of(node), {}).get(resource, 0) for node in usable)
         if (free := 100 * (1 - used / total) if total else 0) < least_free:
-            cause = f"Only {max(free, 0):.0f}% of the cluster's {resource} is unreserved, across {count(len(usable), 'schedulable node')}."
+            cause = (
+                f"Only {max(free, 0):.0f}% of the cluster's {resource} is unreserved, across "
+                f"{count(len(usable), 'schedulable node')}."
+            )
             yield _finding("CapacityLow", Ref("Capacity", "", resource), cause, "kubectl describe nodes")
 
 
@@ -115,7 +118,10 @@ def vulnerabilities(report: Obj) -> Finding | None:
         key=lambda each: each["severity"],
     )
     user = labels_of(report).get("trivy-operator.resource.name", name_of(report))
-    cause = f"Image {image}, run by {user}, has {critical} critical and {high} high CVEs: {listed((each.get('vulnerabilityID') for each in worst), 3)}."
+    cause = (
+        f"Image {image}, run by {user}, has {critical} critical and {high} high CVEs: "
+        f"{listed((each.get('vulnerabilityID') for each in worst), 3)}."
+    )
     return Finding(
         "Vulnerable",
         Ref("VulnerabilityReport", namespace_of(report), name_of(report)),

@@ -108,7 +108,10 @@ class ClusterWatch:
     def _blindness(self, now: float) -> list[Fault]:
         if not (problem := self.devteam.problem):
             self._sighted = now
-        cause = f"I have not been able to watch {self._cluster.name} for {span(now - self._sighted)}, so silence means nothing. {problem}"
+        cause = (
+            f"I have not been able to watch {self._cluster.name} for {span(now - self._sighted)}, so silence means "
+            f"nothing. {problem}"
+        )
         finding = Finding(
             "Blind", Ref("Cluster", "", self._cluster.name), cause, command="run firstfive doctor", infrastructure=True
         )

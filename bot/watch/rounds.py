@@ -82,7 +82,7 @@ async def cve_round(cluster: Cluster, scope: Scope) -> tuple[list[Finding], str]
 
 
 async def slo_round(cluster: Cluster, slo: Slo) -> tuple[list[Finding], str]:
-    """It burns when a long window and its short one both exceed the rate: the short one shows that it has not stopped."""
+    """It burns when a long window and its short one both exceed the rate: the short one shows that it goes on."""
     if not (url := cluster.options.prometheus):
         raise Refusal(f"SLO {slo.name} needs clusters.{cluster.name}.prometheus")
 
@@ -95,7 +95,10 @@ async def slo_round(cluster: Cluster, slo: Slo) -> tuple[list[Finding], str]:
 
     for long, short in slo.windows:
         if (rate := await burn(long)) > slo.burn_rate and (lately := await burn(short)) > slo.burn_rate:
-            cause = f"SLO {slo.name} ({slo.objective:g}%) is burning its error budget at {rate:.1f}x over {span(long)}, and {lately:.1f}x over {span(short)}."
+            cause = (
+                f"SLO {slo.name} ({slo.objective:g}%) is burning its error budget at {rate:.1f}x over {span(long)}, "
+                f"and {lately:.1f}x over {span(short)}."
+            )
             step = f"ask me here about {slo.workload or slo.namespace}"
             return [
                 Finding(

@@ -36,7 +36,8 @@ _REFUSALS = [
     ),
     (
         "WebhookDown",
-        r'failed calling webhook "(?P<name>\S+)": .*?(service "\S+" not found|no endpoints available for service "\S+")',
+        r'failed calling webhook "(?P<name>\S+)": .*?(service "\S+" not found'
+        r'|no endpoints available for service "\S+")',
         "admission webhook {0} is down ({1}), and it fails closed",
         (),
     ),

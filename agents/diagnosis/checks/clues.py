@@ -59,7 +59,8 @@ def _kubernetes_api(suspect: Suspect, container: Obj, line: str) -> Clue:
     if not re.search(r"is forbidden: User|system:serviceaccount:", line):
         return None
     bindings = [
-        f"{name_of(binding)} gives {binding['roleRef']['name']} to {listed(each['name'] for each in binding['subjects'])}"
+        f"{name_of(binding)} gives {binding['roleRef']['name']} to "
+        f"{listed(each['name'] for each in binding['subjects'])}"
         for binding in suspect.evidence.select("RoleBinding", suspect.namespace)
         if binding.get("subjects")
     ]
@@ -108,7 +109,8 @@ def _missing_file(suspect: Suspect, container: Obj, line: str) -> Clue:
         if files is not None and wanted and not any(f"{file}/".startswith(f"{wanted}/") for file in files):
             return (
                 "SubPathMissing",
-                f"Its subPath {wanted} is no key of {_source(volume)} ({listed(files)}), so it mounts an empty directory.",
+                f"Its subPath {wanted} is no key of {_source(volume)} ({listed(files)}), so it mounts an empty "
+                "directory.",
             )
         for path in paths:
             if path.startswith(f"{place}/"):

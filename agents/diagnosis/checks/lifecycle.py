@@ -101,7 +101,10 @@ def waiting(suspect: Suspect) -> Finding | None:
         state = dig(status, "state.waiting", {})
         hook = dig(container, "lifecycle.postStart.exec.command")
         if hook and state and condition(pod, "Initialized", "True") and suspect.said("Started", container=container):
-            cause = f"{suspect.called(container)} has started, but its postStart hook has not returned: {quoted(' '.join(hook))}."
+            cause = (
+                f"{suspect.called(container)} has started, but its postStart hook has not returned: "
+                f"{quoted(' '.join(hook))}."
+            )
             return suspect.finding("PostStartHookRunning", cause, severity=severity, fields=("lifecycle",))
         if state.get("reason") not in (None, "ContainerCreating", "PodInitializing"):
             cause = (

@@ -50,7 +50,10 @@ def _wrong_port(suspect: Suspect, container: Obj, kind: str, message: str) -> Fi
         and number not in listening
         and listening != {each["containerPort"] for each in ports}
     ):
-        cause = f"{suspect.called(container)} fails its {kind} probe, which checks port {number}, while it is started to listen on {listed(listening)}."
+        cause = (
+            f"{suspect.called(container)} fails its {kind} probe, which checks port {number}, while it is started to "
+            f"listen on {listed(listening)}."
+        )
         return suspect.finding("ProbeWrongPort", cause, message, fields=("",))
     if any(port in (each["containerPort"], each.get("name")) for each in ports):
         return None

@@ -72,7 +72,10 @@ def in_context(finding: Finding, workload: Obj, revisions: list[Revision], pods:
     more = ""
     if workload["kind"] == "Deployment" and finding.code in _NEEDS_ROOM and any(each.ready for each in revisions[1:]):
         allowed = dig(workload, "spec.strategy.rollingUpdate.maxUnavailable")
-        more = f"The rolling update keeps the old pod, which holds that place, until the new one is ready (maxUnavailable {allowed})."
+        more = (
+            "The rolling update keeps the old pod, which holds that place, until the new one is ready "
+            f"(maxUnavailable {allowed})."
+        )
     elif (
         dig(workload, "spec.podManagementPolicy") == "OrderedReady"
         and 0 < len(pods) < wanted_pods(workload)

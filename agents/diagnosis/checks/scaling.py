@@ -55,14 +55,19 @@ def autoscaler(evidence: Evidence, hpa: Obj) -> Finding | None:
         message = blocked.get("message", "")
         if "metrics.k8s.io" in message:
             api = "the metrics API (metrics-server)" if "pods.metrics" in message else "the custom metrics API"
-            return finding("MetricsUnavailable", f"gets no metrics: {api} is missing or down. It still holds {name} between {bounds}.", root=api)
+            return finding(
+                "MetricsUnavailable",
+                f"gets no metrics: {api} is missing or down. It still holds {name} between {bounds}.",
+                root=api,
+            )
         return finding("AutoscalerInactive", f"is not scaling ({blocked.get('reason')}): {quoted(message)}.")
     if dig(condition(hpa, "ScalingLimited", "True"), "reason") == "TooManyReplicas":
         return finding("AutoscalerAtMaximum", f"wants more pods but is at its maxReplicas of {spec['maxReplicas']}.")
     off = [way for way in ("scaleUp", "scaleDown") if dig(spec, f"behavior.{way}.selectPolicy") == "Disabled"]
     return finding(
         "Autoscaled",
-        f"holds {name} between {bounds}, and overrides manual scaling{'; ' + listed(off) + ' is Disabled' if off else ''}.",
+        f"holds {name} between {bounds}, and overrides manual "
+        f"scaling{'; ' + listed(off) + ' is Disabled' if off else ''}.",
         "info",
     )
 
@@ -93,5 +98,8 @@ def budget(pdb: Obj, severity: Severity) -> Finding | None:
 
 
 def overlapping(budgets: list[Obj], workload: Obj) -> Finding | None:
-    cause = f"{name_of(workload)} is covered by more than one PodDisruptionBudget ({listed(map(name_of, budgets))}), so every eviction is refused."
+    cause = (
+        f"{name_of(workload)} is covered by more than one PodDisruptionBudget ({listed(map(name_of, budgets))}), so "
+        "every eviction is refused."
+    )
     return Finding("BudgetsOverlap", ref_of(workload), cause, severity="warning") if len(budgets) > 1 else None

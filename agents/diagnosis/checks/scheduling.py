@@ -151,7 +151,10 @@ def _pinned_volumes(suspect: Suspect, _: str) -> str:
         for volume in filter(None, volumes)
         for term in dig(volume, "spec.nodeAffinity.required.nodeSelectorTerms", [])
     ]
-    return f"{listed(pins, 2) or f'the volume of claim {_claims(suspect)} is pinned'} by its node affinity, and no usable node matches"
+    return (
+        f"{listed(pins, 2) or f'the volume of claim {_claims(suspect)} is pinned'} by its node affinity, and no "
+        "usable node matches"
+    )
 
 
 _EXPLANATIONS: list[tuple[str, str, Callable[[Suspect, str], str]]] = [

@@ -39,7 +39,8 @@ def listening_ports(container: Obj) -> set[int]:
     """Those that its command or environment names, or else those it declares, which Kubernetes does not check."""
     words = " ".join([*container.get("command", []), *container.get("args", [])])
     named = re.findall(
-        r"(?:httpd\b[^;&|]* -p|nc\b[^;&|]* -l\w* -p|--(?:http-)?port|--(?:listen|bind)[\w.-]*)[ =]+(?:[\d.]*:)?(\d{2,5})\b(?![.:])",
+        r"(?:httpd\b[^;&|]* -p|nc\b[^;&|]* -l\w* -p|--(?:http-)?port|--(?:listen"
+        r"|bind)[\w.-]*)[ =]+(?:[\d.]*:)?(\d{2,5})\b(?![.:])",
         words,
     )
     named += [
@@ -63,7 +64,10 @@ def selects_nothing(evidence: Evidence, service: Obj) -> Finding:
     if close := namesake or nearest(pairs(selector), offers):
         cause += f" The pods of {name_of(offers[close])} are labelled {close}."
     if not close and (strays := evidence.found(Select(KINDS["Pod"], labels=pairs(selector)))):
-        cause += f" Matching pods run in another namespace, {listed(map(namespace_of, strays), 2)}, which a Service cannot select."
+        cause += (
+            f" Matching pods run in another namespace, {listed(map(namespace_of, strays), 2)}, which a Service "
+            "cannot select."
+        )
     if namesake:  # only then is it clear where the traffic was meant to go
         remedy = Patch(target=ref, path="spec.selector", value=dict(pair.split("=") for pair in namesake.split(",")))
     command = f"kubectl get pods -n {ref.namespace} --show-labels"
@@ -102,7 +106,10 @@ def ports(service: Obj, template: Obj) -> Iterator[Finding]:
             and number not in listening
             and (protocols or not declared)
         ):
-            cause = f"Service {ref.name} sends port {port['port']} to targetPort {number}, but its pods are started to listen on {listed(listening)}."
+            cause = (
+                f"Service {ref.name} sends port {port['port']} to targetPort {number}, but its pods are started to "
+                f"listen on {listed(listening)}."
+            )
             yield Finding("ServiceWrongPort", ref, cause, severity="critical" if len(offered) == 1 else "info")
         elif number is None or (declared and not protocols and str(number) not in mentioned):
             cause = f"Service {ref.name} sends port {port['port']} to targetPort {wanted}, "
@@ -146,7 +153,10 @@ def check(evidence: Evidence, service: Obj) -> Iterator[Finding]:
         elif addresses := [
             address for each in slices for end in each.get("endpoints") or [] for address in end["addresses"]
         ]:
-            cause = f"Service {ref.name} has no selector: its endpoints ({listed(addresses)}) are set by hand, and follow no pod."
+            cause = (
+                f"Service {ref.name} has no selector: "
+                f"its endpoints ({listed(addresses)}) are set by hand, and follow no pod."
+            )
             evidence.unchecked[f"what answers at {listed(addresses)}"] = "I cannot connect to it"
             yield Finding("ManualEndpoints", ref, cause, severity="info")
     if spec.get("type") == "LoadBalancer" and not dig(service, "status.loadBalancer.ingress"):

@@ -106,7 +106,10 @@ def check(evidence: Evidence, claim: Obj) -> Finding | None:
 def unbound(volume: Obj) -> Finding | None:
     if (phase := dig(volume, "status.phase")) not in ("Released", "Failed"):
         return None
-    cause = f"PersistentVolume {name_of(volume)} is {phase}: its claim is gone, and its claimRef keeps others from binding it."
+    cause = (
+        f"PersistentVolume {name_of(volume)} is {phase}: "
+        "its claim is gone, and its claimRef keeps others from binding it."
+    )
     return Finding(
         "VolumeReleased", ref_of(volume), cause, tuple(filter(None, [dig(volume, "status.message")])), "warning"
     )

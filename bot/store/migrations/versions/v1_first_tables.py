@@ -140,10 +140,12 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "sqlite":
         for verb in ("UPDATE", "DELETE"):
             op.execute(
-                f"CREATE TRIGGER ff_audit_no_{verb.lower()} BEFORE {verb} ON ff_audit BEGIN SELECT RAISE(ABORT, {refusal}); END"
+                f"CREATE TRIGGER ff_audit_no_{verb.lower()} BEFORE {verb} ON ff_audit BEGIN SELECT RAISE(ABORT, "
+                f"{refusal}); END"
             )
     else:
         op.execute(f"CREATE FUNCTION ff_refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE {refusal}; END $$")
         op.execute(
-            "CREATE TRIGGER ff_audit_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ff_audit EXECUTE FUNCTION ff_refuse()"
+            "CREATE TRIGGER ff_audit_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ff_audit EXECUTE FUNCTION "
+            "ff_refuse()"
         )
