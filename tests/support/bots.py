@@ -116,8 +116,8 @@ class Conversation:
 
 
 class Bot:
-    def __init__(self, slack, folder, config, kubeconfig, env=None, sockets=True, program=FIRSTFIVE):
-        self.slack, self.folder, self.port, self._program = slack, folder, free_port(), program
+    def __init__(self, slack, folder, config, kubeconfig, env=None, sockets=True, program=FIRSTFIVE, port=None):
+        self.slack, self.folder, self.port, self._program = slack, folder, port or free_port(), program
         self.url, self.log, self.process = f"http://127.0.0.1:{self.port}", folder / f"bot-{self.port}.log", None
         own = {"KUBECONFIG": str(kubeconfig), "DATABASE_URL": f"sqlite:///{folder}/firstfive.db"}
         self.env = os.environ | slack.environment(sockets=sockets) | own | NO_MODEL | (env or {})

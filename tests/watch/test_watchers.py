@@ -1,0 +1,146 @@
+"""The unattended roles, on real clusters."""
+
+import asyncio
+import json
+import signal
+import time
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime, timedelta
+
+from bot.demo.workspace import BOT_USER
+from tests.support import bots
+from tests.support.bots import ANA, BEN, Bot, Conversation, buttons_of, channel_of, text_of
+from tests.support.lab import IMAGE, custom_kind, eventually, manifest, workload
+
+OPS = "C0OPS"
+QUICK = {"mustLast": 3, "resolveAfter": 1}
+
+
+def watching(*namespaces, **more):
+    watch = [{"channel": channel_of(each), "namespaces": [each]} for each in namespaces]
+    return bots.settings(namespaces, watch=watch, alerts=QUICK) | more
+
+
+def alerts_in(slack, channel):
+    return [each for each in slack.messages if (each["channel"], each["user"], each["thread_ts"]) == (channel, BOT_USER, None)]
+
+
+async def alert_about(slack, channel, words, seconds=60):
+    def find():
+        found = [each for each in alerts_in(slack, channel) if words in text_of(each)]
+        assert found, f"no {words!r} in:\n{text_of(*alerts_in(slack, channel))}"
+        return found[0]
+
+    return await eventually(find, seconds)
+
+
+async def test_a_bad_rollout_is_announced_once_and_resolved(lab, account, slack, model, namespace, tmp_path):
+    await asyncio.gather(lab.deploy(namespace, "checkout"), lab.deploy(namespace, "catalog"))
+    async with Bot(slack, tmp_path, watching(namespace, alerts={"resolveAfter": 1}), account, model.environment()) as bot:
+        await lab.kubectl(namespace, f"set image deployment/catalog app={IMAGE}:v2")
+        await lab.kubectl(namespace, f"set image deployment/checkout app={IMAGE}:v9")
+        alert = await alert_about(slack, channel_of(namespace), f"cannot pull {IMAGE}:v9", 30)
+        assert all(words in text_of(alert) for words in ("P2", "Application", "Cluster lab", "Next: Roll back checkout"))
+        card = await (talk := bot.talk(namespace, alert["ts"])).shows("ApproveReject")
+        await talk.click(BEN, alert, "Acknowledge", "Acknowledged by @ben")
+
+        await bot.stop(signal.SIGKILL)
+        await bot.start()
+        await talk.ask("status", f"🟢 workloads in {namespace} on lab: last seen")
+        await talk.click(BEN, alert, "Snooze", "Snoozed until")
+        assert not lab.real_writes(namespace)
+        await talk.click(ANA, card, "Approve", "Verified")
+        await alert_about(slack, talk.channel, "Resolved: ")
+        assert alerts_in(slack, talk.channel) == [alert] and not buttons_of(alert) and not model.requests
+        await talk.ask("what happened here?", "Scripted answer.")
+        assert "Alert: checkout" in model.requests[-1].raw
+
+
+async def test_kinds_of_fault_and_a_digest_of_old_ones(lab, account, slack, model, new_namespace, tmp_path):
+    old, crashing, jobs = new_namespace(), new_namespace(), new_namespace()
+    await lab.apply(old, *(workload(f"old-{n}", pod={"nodeSelector": {"pool": f"p{n}"}}) for n in range(40)))
+    async with Bot(slack, tmp_path, watching(old, crashing, jobs), account, model.environment()) as bot:
+        await lab.apply(crashing, workload("orders", run="echo FATAL no queue; exit 2"))
+        await lab.apply(jobs, workload("report", "Job", run="echo ERROR no input; exit 1"))
+        digest = await alert_about(slack, channel_of(old), f"40 faults in {old}")
+        crash = await alert_about(slack, channel_of(crashing), "FATAL no queue")
+        await alert_about(slack, channel_of(jobs), "ERROR no input")
+        await bot.talk(crashing, crash["ts"]).shows("Scripted answer.")  # with no safe fix, a model is woken
+        assert [each for each in slack.messages if each["channel"] == channel_of(old)] == [digest]
+        assert {each.agent for each in model.requests} == {"diagnostics"}
+
+
+async def test_one_cause_across_teams_and_the_patrol(lab, account, slack, new_namespace, tmp_path):
+    teams = [new_namespace() for _ in range(3)]
+    config = watching(*teams, operator={"channel": OPS, "patrolEvery": 2, "cvesEvery": 2})
+    config["channels"][OPS] = {"namespaces": teams, "clusterWide": True}
+    config["clusters"]["lab"]["targetVersion"] = "1.99"
+    kinds = {"Certificate": "cert-manager.io", "VulnerabilityReport": "aquasecurity.github.io", "Application": "argoproj.io"}
+    kinds |= {"Kustomization": "kustomize.toolkit.fluxcd.io"}
+    soon = (datetime.now(UTC) + timedelta(days=3, hours=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    report = {"summary": {"criticalCount": 1}, "vulnerabilities": [{"severity": "CRITICAL", "vulnerabilityID": "CVE-0000-1"}]}
+    bodies = [
+        {"status": {"notAfter": soon}},
+        {"report": report | {"artifact": {"repository": "shop/web", "tag": "1"}}},
+        {"status": {"sync": {"status": "OutOfSync"}}},
+        {"status": {"conditions": [{"type": "Ready", "status": "False", "message": "path not found"}]}},
+    ]
+    definitions = [custom_kind(group, kind) for kind, group in kinds.items()]
+    names = " ".join(f"crd/{each['metadata']['name']}" for each in definitions)
+    for team in teams:
+        await lab.apply(team, workload("web", container={"image": "mirror.test/web:1"}))
+    async with Bot(slack, tmp_path, config, account):
+        incident = text_of(await alert_about(slack, OPS, "P0"))
+        assert "mirror.test" in incident and "Infrastructure" in incident and all(team in incident for team in teams)
+        own = text_of(await alert_about(slack, channel_of(teams[0]), "mirror.test"))
+        assert [team for team in teams if team in own] == teams[:1]
+        await Conversation(slack, OPS).ask("status", "Trivy Operator is not installed")
+
+        await lab.apply("", *definitions)
+        try:
+            await lab.kubectl("", f"wait --for=condition=Established {names}")
+            pairs = zip(kinds.items(), bodies, strict=True)
+            await lab.apply(teams[0], *(manifest(f"{group}/v1", kind, "x", **body) for (kind, group), body in pairs))
+            for words in ("target version is 1.99", "expires in 3 days", "CVE-0000-1", "OutOfSync", "path not found"):
+                await alert_about(slack, OPS, words)
+        finally:
+            await lab.kubectl("", f"delete {names}")
+
+
+async def test_two_clusters_one_of_which_restarts_and_then_dies(lab, start_lab, account, slack, namespace, tmp_path):
+    channel = channel_of(namespace)
+    async with AsyncExitStack() as running, AsyncExitStack() as second:
+        other = await start_lab(second)
+        await other.namespaces(namespace)
+        await asyncio.gather(lab.deploy(namespace, "web"), other.deploy(namespace, "web"))
+        config = watching(namespace)
+        config["clusters"]["far"] = {"kubeconfig": str(other.kubeconfig)}
+        config["channels"][channel]["clusters"] = config["approvers"][0]["clusters"] = ["lab", "far"]
+        config["watch"][0]["namespaces"] = config["channels"][channel]["namespaces"] = [f"{namespace}*"]
+        bot = await running.enter_async_context(Bot(slack, tmp_path, config, account))
+
+        choice = await (talk := bot.talk(namespace)).ask("scale web to 2", "Which web")
+        card = await talk.click(ANA, choice, f"{namespace}/web on far", "on cluster far")
+        await talk.click(ANA, card, "Approve", "Verified")
+        assert [(await each.get(namespace, "deployment/web"))["spec"]["replicas"] for each in (lab, other)] == [1, 2]
+        assert f"{namespace}/web on far" in text_of(*await bot.audit(namespace))
+
+        # Frozen, the bot misses the fault itself, and its resource versions expire with the API server.
+        bot.process.send_signal(signal.SIGSTOP)
+        await other.namespaces(new := f"{namespace}-new")
+        await other.apply(new, workload("late", container={"image": f"{IMAGE}:v9"}))
+        await other.on_node("sh", "-c", "kill -9 $(cat kube-apiserver.pid)")
+        bot.process.send_signal(signal.SIGCONT)
+        alert = await alert_about(slack, channel, f"Deployment {new}/late")
+        assert "Cluster far" in text_of(alert)
+
+        await second.aclose()
+        await lab.break_image(namespace, "web")
+        assert "Cluster lab" in text_of(await alert_about(slack, channel, f"Deployment {namespace}/web"))
+        await bot.talk(namespace).ask("is web ok on far?", "API server")
+
+        async def blind():
+            return "on far: last seen" in (said := text_of(await bot.talk(namespace).ask("status"))) and "Blind" in said
+
+        await eventually(blind, every=2)
+        assert "Resolved" not in text_of(alert)
