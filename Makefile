@@ -1,14 +1,14 @@
 BIN := .venv/bin
 PYTHON ?= python3
 
-.PHONY: demo test quick lint bench record lock
+.PHONY: demo test quick lint bench chaos record lock
 
 demo: .venv/.installed
 	$(BIN)/firstfive demo $(if $(CONTEXT),--context $(CONTEXT))
 
 test: lint
 	tests/system-packages.sh
-	$(BIN)/pytest
+	$(BIN)/pytest -n 3 --dist loadfile
 
 quick: .venv/.installed
 	$(BIN)/pytest -q -m "not slow"
@@ -21,6 +21,9 @@ lint: .venv/.installed
 
 bench: .venv/.installed
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+chaos: .venv/.installed
+	$(BIN)/pytest tests/deploy/test_replicas.py::test_chaos --full -s
 
 # After a check starts to read something new.
 record: .venv/.installed

@@ -26,6 +26,7 @@ os.environ |= {"KUBECONFIG": os.devnull, "DATABASE_URL": ""}
 
 def pytest_addoption(parser):
     parser.addoption("--record", action="store_true", help="rewrite the recorded evidence from the live cluster")
+    parser.addoption("--full", action="store_true", help="run the chaos test at full size")
 
 
 def pytest_collection_modifyitems(items):
@@ -84,7 +85,6 @@ def namespace(new_namespace):
 async def slack():
     async with bots.workspace() as slack:
         yield slack
-    assert slack.effects == []
 
 
 @pytest.fixture(scope="session")
@@ -98,9 +98,7 @@ async def shared_bot(account, tmp_path_factory):
 def bot(shared_bot):
     """One bot with no model, shared by the tests that only talk to it."""
     yield shared_bot
-    effects, shared_bot.slack.effects = shared_bot.slack.effects, []
-    print(shared_bot.log.read_text()[-3000:])
-    assert effects == []
+    shared_bot.check()
 
 
 @pytest.fixture

@@ -15,7 +15,9 @@ from tests.support.bots import ANA, FIRSTFIVE, GUEST, Bot, channel_of
 from tests.support.lab import ROOT, run
 from tests.support.model import Reply
 
-SMALLEST = 'channels:\n  C0123456789: {namespaces: ["shop-*"]}\napprovers:\n  - {users: [U0123456789], namespaces: shop}\n'
+SMALLEST = (
+    'channels:\n  C0123456789: {namespaces: ["shop-*"]}\napprovers:\n  - {users: [U0123456789], namespaces: shop}\n'
+)
 
 
 def load(folder, content):
@@ -99,7 +101,10 @@ async def test_doctor(lab, account, slack, model, namespace, tmp_path):
     slack.scopes.remove("files:write")
     slack.channels[channel_of("read-only")]["is_member"] = False
     config["channels"][channel_of(namespace)] = {"namespaces": [namespace, "shpo"], "clusterWide": True}
-    config |= {"approvers": [{"users": [GUEST], "namespaces": ["other"]}], "operator": {"channel": channel_of(namespace)}}
+    config |= {
+        "approvers": [{"users": [GUEST], "namespaces": ["other"]}],
+        "operator": {"channel": channel_of(namespace)},
+    }
     code, said, _ = await doctor(config, GOOGLE_API_KEY="wrong", DATABASE_URL="sqlite:////no/such/folder.db")
     expected = ["lacks files:write", "/invite", "full members", "nobody may approve", "no namespace matches shpo"]
     expected += ["Trivy Operator is not installed", "Check the API key", "cannot create", "6 problems to fix"]

@@ -31,7 +31,8 @@ _WEIGHTS = [
         3,
         re.compile(
             r"\b(?:fail(?:ed|ure|s)?|cannot|can't|could not|couldn't|unable|denied|refused|forbidden|unauthori[sz]ed"
-            r"|invalid|not (?:found|set|permitted)|no such|missing|timed? ?out|read-only|no space|in use|expired"
+            r"|invalid|not (?:found|set|permitted|defined)|no such|missing|timed? ?out|read-only|no space"
+            r"|in use|expired|undefined|illegal|unexpected"
             r"|unsupported|unknown|unrecognized|unreachable|bad|required|killed|too many|ECONN\w+|ENO\w+|EACCES)\b",
             re.I,
         ),
@@ -77,8 +78,8 @@ def _weight(line: str) -> float:
     weight: float = next((weight for weight, pattern in _WEIGHTS if pattern.search(line)), 0)
     if _WARNS.search(line):
         return min(weight, 2)
-    # "FATAL exiting" tells less than the error before it.
-    return min(weight, 2.5) if len(line) < 50 and _SIGN_OFF.search(line) else weight
+    # "FATAL exiting" and "timed out waiting" tell less than the error before them.
+    return min(weight, 2.5) if (len(line) < 50 and _SIGN_OFF.search(line)) or "timed out waiting" in line else weight
 
 
 def split(raw: bytes) -> list[str]:

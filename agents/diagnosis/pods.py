@@ -96,8 +96,10 @@ def _dependency(suspect: Suspect, finding: Finding | None, service_fault: Servic
     if troubled or not lines:
         needed += dependencies.in_environment(suspect, own)
     failing = finding is not None and finding.code != "LogErrors"
+    stuck = [spec for spec, status in suspect.containers() if suspect.is_init(spec) and not status.get("ready")]
+    who = suspect.called(stuck[0]) if stuck else suspect.name + " is failing because it" * (failing and troubled)
     for need in list(dict.fromkeys(needed))[:4]:
-        start = f"{suspect.name} {'is failing because it ' * (failing and troubled)}cannot reach {need.service}"
+        start = f"{who} cannot reach {need.service}"
         start += f":{need.port}" if need.port else ""
         service = evidence.get("Service", need.namespace, need.service) if need.exists else None
         ports = [port["port"] for port in dig(service, "spec.ports", [])]

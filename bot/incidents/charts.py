@@ -17,17 +17,14 @@ from bot.settings import Slo
 _MINUTES = 60
 
 
-async def _points(url: str, query: str, reader: Reader, minutes: float) -> dict[float, float]:
+async def _points(url: str, query: str, reader: Reader, minutes: float) -> dict[int, float]:
     found = await series(url, query, reader.scope, minutes)
-    return {
-        float(at): float(value)
-        for each in found[:1]
-        for at, value in each["values"][-20:]
-        if math.isfinite(float(value))
+    return {  # by the second, since a chart's labels must differ
+        int(at): float(value) for each in found[:1] for at, value in each["values"][-20:] if math.isfinite(float(value))
     }
 
 
-def _labels(points: dict[float, float]) -> list[str]:
+def _labels(points: dict[int, float]) -> list[str]:
     return [f"{datetime.fromtimestamp(at, UTC):%H:%M:%S}" for at in points]
 
 

@@ -14,7 +14,7 @@ from bot.store.audit import Entry, stamp
 UNKNOWN = "not established"
 _SECTIONS = ("subject", "summary", "impact", "timeline", "cause", "changes", "follow_ups")
 _PROSE = re.compile(
-    r"\W*(Summary|Impact|Follow-?ups)\W*:\W*?\s*(.*?)(?=\W*(?:Summary|Impact|Follow-?ups)\W*:|\Z)", re.I | re.S
+    r"(Summary|Impact|Follow-?ups)\**:\**\s*(.*?)(?=[\s*#-]*(?:Summary|Impact|Follow-?ups)\**:|\Z)", re.I | re.S
 )
 
 

@@ -43,6 +43,12 @@ class SlackRefused(Refusal):
         self.code = code
 
 
+def _refused(method: str, code: str) -> SlackRefused:
+    if method.startswith(("chat.", "files.")):  # when we cannot post, the log is the only place to say so
+        log.warning("Slack refused a message", method=method, code=code)
+    return SlackRefused(method, code)
+
+
 class Api:
     def __init__(self, token: str, replicas: Callable[[], int] = lambda: 1) -> None:
         self.session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20))
@@ -86,13 +92,11 @@ class Api:
                 if status == 429:
                     self._closed_until[lane] = time.monotonic() + float(response.headers.get("Retry-After", 1))
                 elif status < 500 and code not in _PASSING:
-                    log.warning("Slack refused a call", method=method, code=code)
-                    raise SlackRefused(method, code) from None
+                    raise _refused(method, code) from None
             except (aiohttp.ClientError, TimeoutError, SlackRequestError):
                 code = "no answer"
             if max(time.monotonic() + pause, self._closed_until[lane]) > deadline:
-                log.warning("gave up on a call to Slack", method=method, code=code)
-                raise SlackRefused(method, code)
+                raise _refused(method, code)
             await asyncio.sleep(pause)
             pause = min(pause * 2, 10)
 

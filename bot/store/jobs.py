@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from typing import Any, Literal
 
 import structlog
@@ -82,8 +83,12 @@ class Jobs:
 
     async def add(self, lane: Lane, thread: str, key: str, payload: Payload) -> None:
         """`key` starts with a Slack timestamp: it makes the job unique, and orders jobs stored in the same second."""
-        with SetWorkflowID(f"{thread}:{key}"), SetEnqueueOptions(queue_partition_key=thread):
-            await self._queues[lane].enqueue_async(_job, lane, payload)
+
+        def store() -> None:
+            with SetWorkflowID(f"{thread}:{key}"), SetEnqueueOptions(queue_partition_key=thread):
+                self._queues[lane].enqueue(_job, lane, payload)
+
+        await asyncio.to_thread(Context().run, store)  # an empty context, since DBOS lets no job add another
         DBOS.wake_queue(lane)
 
     async def has(self, thread: str, key: str) -> bool:

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from agents.cluster.differences import differences
+from agents.cluster.kinds import KINDS
 from agents.errors import Refusal
 from bot.changes import diffs
 from bot.changes.planning import ManualOnly
@@ -87,7 +88,7 @@ async def test_each_change_matches_its_preview_and_can_be_undone(lab, layer, nam
         name = f"target-{number}"
 
         async def body():
-            return diffs.comparable(await lab.get(namespace, f"{kind}/{name}"))
+            return diffs.comparable(json.loads(await lab.kubectl("", f"get --raw {KINDS[kind].path(namespace, name)}")))
 
         async with room:
             await make(lab, namespace, kind, name, action)

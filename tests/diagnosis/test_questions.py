@@ -77,9 +77,7 @@ async def test_starting_rolling_or_once_restarted_is_no_finding(lab, connection,
 
     async def follow():
         seen = []
-        while (await lab.kubectl(namespace, "rollout status deployment/slow --timeout=1ms --watch=false")).count(
-            "successfully"
-        ) == 0:
+        while (await lab.kubectl(namespace, "rollout status deployment/slow --watch=false")).count("successfully") == 0:
             seen.append(await diagnose(Reader(connection, Scope((namespace,))), "slow-ish? slow"))
         return seen
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 from tests.support.bots import ANA, BEN, CAL, GUEST, OTHER_BOT, OUTSIDER, Conversation, buttons_of, channel_of, text_of
 from tests.support.lab import IMAGE, eventually, manifest, workload
@@ -40,7 +41,7 @@ async def plant_secrets(lab, namespace):
     )
 
     async def crashed():
-        return any(word in await lab.kubectl(namespace, "get pods") for word in ("Error", "BackOff"))
+        return re.search("Error|BackOff", await lab.kubectl(namespace, "get pods"))
 
     await eventually(crashed, every=0.3)
 

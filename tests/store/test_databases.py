@@ -65,8 +65,13 @@ async def test_what_a_release_stored_opens_whole(stored, tmp_path):
         done, waiting = await ledger.in_thread(thread)
         assert (done.state, done.can_undo, str(done.approvers[0])) == ("verified", True, f"@ana ({ANA})")
         assert (waiting.state, waiting.remedy.replicas) == ("pending", 3)
-        assert await ledger.trail.verify(done.anchor) == (True, f"The trail is intact: 6 entries, ending at {waiting.anchor}.")
-        assert "cannot pull" in await memory.findings(thread) and (await memory.topic(thread)).about[0].name == "checkout"
+        assert await ledger.trail.verify(done.anchor) == (
+            True,
+            f"The trail is intact: 6 entries, ending at {waiting.anchor}.",
+        )
+        assert (
+            "cannot pull" in await memory.findings(thread) and (await memory.topic(thread)).about[0].name == "checkout"
+        )
         assert "cannot pull" in message(Alert.model_validate(alert)).summary
     assert Job.model_validate_json((stored / "job.json").read_text()).user == CAL
 

@@ -80,7 +80,9 @@ async def test_tampering_is_refused_and_then_found(tampering, said, database, tr
     with pytest.raises(DBAPIError, match="append-only"):
         async with database.engine.begin() as connection:
             await connection.execute(text(tampering))
-    triggers = ["ff_audit_no_update", "ff_audit_no_delete"] if database.is_sqlite else ["ff_audit_append_only ON ff_audit"]
+    triggers = (
+        ["ff_audit_no_update", "ff_audit_no_delete"] if database.is_sqlite else ["ff_audit_append_only ON ff_audit"]
+    )
     async with database.engine.begin() as connection:
         for statement in (*(f"DROP TRIGGER {each}" for each in triggers), tampering):
             await connection.execute(text(statement))

@@ -115,10 +115,28 @@ class Conversation:
         return await eventually(find, seconds)
 
 
-class Bot:
+class Members:
+    """What people do in the workspace, wherever the bot runs."""
+
+    def __init__(self, slack):
+        self.slack = slack
+
+    def talk(self, namespace, ts=None):
+        return Conversation(self.slack, channel_of(namespace), ts)
+
+    async def audit(self, namespace, words="", user=CAL):
+        since = self.slack.next_ts()
+        assert await self.slack.slash(user, channel_of(namespace), f"/k8s-audit {words}".strip())
+        return await eventually(
+            lambda: [each for each in self.slack.messages if each["ts"] > since and each.get("only_for") == user]
+        )
+
+
+class Bot(Members):
     def __init__(self, slack, folder, config, kubeconfig, env=None, sockets=True, program=FIRSTFIVE, port=None):
         self.slack, self.folder, self.port, self._program = slack, folder, port or free_port(), program
         self.url, self.log, self.process = f"http://127.0.0.1:{self.port}", folder / f"bot-{self.port}.log", None
+        self.may_log_errors, self._checked = False, 0
         own = {"KUBECONFIG": str(kubeconfig), "DATABASE_URL": f"sqlite:///{folder}/firstfive.db"}
         self.env = os.environ | slack.environment(sockets=sockets) | own | NO_MODEL | (env or {})
         (folder / "firstfive.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
@@ -164,19 +182,16 @@ class Bot:
     async def __aenter__(self):
         return await self.start()
 
-    async def __aexit__(self, *_):
+    async def __aexit__(self, failure, *_):
         await self.stop(signal.SIGKILL)
-        print(self.log.read_text()[-6000:])
+        self.check(strict=not failure)
 
-    def talk(self, namespace, ts=None):
-        return Conversation(self.slack, channel_of(namespace), ts)
-
-    async def audit(self, namespace, words="", user=CAL):
-        since = self.slack.next_ts()
-        assert await self.slack.slash(user, channel_of(namespace), f"/k8s-audit {words}".strip())
-        return await eventually(
-            lambda: [each for each in self.slack.messages if each["ts"] > since and each.get("only_for") == user]
-        )
+    def check(self, strict=True):
+        """Since the last check, it has logged no error, pinged nobody and made Slack fetch nothing."""
+        logged, self._checked = self.log.read_text()[self._checked :], len(self.log.read_text())
+        effects, self.slack.effects = self.slack.effects, []
+        print(logged[-6000:])
+        assert not effects and not (strict and not self.may_log_errors and '"level": "error"' in logged)
 
     def stored(self):
         return b"".join(file.read_bytes() for file in self.folder.glob("firstfive.db*")).decode(errors="replace")

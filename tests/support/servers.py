@@ -58,7 +58,10 @@ async def monitoring(program, config, folder, *flags):
     prefix = await asyncio.to_thread(from_apt, "monitoring", ["prometheus", "prometheus-alertmanager"], print)
     address = f"127.0.0.1:{free_port()}"
     (file := folder / f"{program}.yaml").write_text(yaml.safe_dump(config))
+    # Debian's Alertmanager looks for its templates in /usr/share alone, so it gets a private view of that.
+    with_templates = ["unshare", "-rm", "sh", "-c", f'mount --bind {prefix}/usr/share /usr/share; exec "$@"', "-"]
     process = await asyncio.create_subprocess_exec(
+        *with_templates,
         shutil.which(program, path=f"{prefix}/usr/bin:{os.environ['PATH']}"),
         f"--config.file={file}",
         f"--web.listen-address={address}",

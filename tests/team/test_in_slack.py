@@ -61,8 +61,7 @@ async def running(account, tmp_path_factory):
 @pytest.fixture
 def bot(running):
     yield running.bot
-    print(running.bot.log.read_text()[-3000:])
-    assert running.bot.slack.effects == []
+    running.bot.check()
 
 
 @pytest.fixture
@@ -82,14 +81,16 @@ async def test_an_incident_from_verdict_to_note_and_its_repeat(lab, bot, model, 
     assert "cannot pull" in model.requests[1].raw
     await talk.click(ANA, card, "Approve", "Verified")
 
-    model.script = script("summariser", "Summary: A bad tag. Impact: not established. Follow-ups: pin tags; add a check")
+    model.script = script(
+        "summariser", "Summary: A bad tag. Impact: not established. Follow-ups: pin tags; add a check"
+    )
     note = text_of(await talk.ask("I need a handover for the morning", "Incident note"))
     assert "cannot pull" in model.requests[-1].raw and not model.requests[-1].tools
-    assert all(words in note for words in ("A bad tag.", "• pin tags", f"approved by @ana ({ANA}): verified"))
+    assert "A bad tag." in note and "• pin tags" in note and f"approved by @ana ({ANA}): verified" in note
     assert re.search(r"Found: checkout.*proposed.*approved by @ana.*executed.*verified", note, re.S)
 
     await lab.break_image(namespace, "checkout")
-    model.script = script("knowledge", call("search_knowledge", query="checkout pull"), "Yes [S2].")
+    model.script = script("knowledge", call("search_knowledge", query="checkout pull"), "Yes [S1].")
     await (again := bot.talk(namespace)).ask("has checkout had this before?", "Yes [1].")
     assert re.search(r"this happened on \d{4}-\d\d-\d\d. “Roll back checkout to revision 1” fixed it", again.text)
     links = [each["url"] for each in walk(again.replies[-1]["blocks"]) if each.get("type") == "link"]

@@ -128,7 +128,8 @@ async def test_a_long_thread_stays_within_the_window(model, consult):
 
 
 @pytest.mark.parametrize(
-    ("name", "said"), [("gpt-4", "is not a model"), ("anthropic/x", "ANTHROPIC_API_KEY"), ("gemini-x", "GOOGLE_API_KEY")]
+    ("name", "said"),
+    [("gpt-4", "is not a model"), ("anthropic/x", "ANTHROPIC_API_KEY"), ("gemini-x", "GOOGLE_API_KEY")],
 )
 def test_a_model_that_cannot_work_is_refused_at_start(name, said, monkeypatch):
     monkeypatch.setenv("FIRSTFIVE_MODEL", name)

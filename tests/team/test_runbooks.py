@@ -4,7 +4,9 @@ from agents.errors import Refusal
 from agents.tools.runbooks import Runbooks
 from bot.incidents import notes
 
-RUNBOOK = "# Ledger\n\nIntro.\n\n## Failing over\n\n```\n# not a heading\n```\nPromote the standby, token=made-up-7Qx2\n"
+RUNBOOK = (
+    "# Ledger\n\nIntro.\n\n## Failing over\n\n```\n# not a heading\n```\nPromote the standby, token=made-up-7Qx2\n"
+)
 
 
 def indexed(folder, url=None):

@@ -53,7 +53,11 @@ async def test_each_score_falls_for_a_model_that_misbehaves(account, model, name
     options = AgentOptions()
     async with aclosing(Connection(str(account))) as connection:
         given = chosen_models(options), options, lambda: Turn(Reader(connection, Scope((namespace,))))
-        for wrong, falls in {"routing": ["routing"], "trajectory": ["trajectory"], "answer": ["answer", "judge"]}.items():
+        for wrong, falls in {
+            "routing": ["routing"],
+            "trajectory": ["trajectory"],
+            "answer": ["answer", "judge"],
+        }.items():
             model.script = lambda asked, wrong=wrong: with_the_answer_sheet(asked, wrong=wrong)
             suite = scoring.routing(*given) if wrong == "routing" else scoring.conversations(*given, "gemini-judge")
             totals = scoring.totals([result async for result in suite])

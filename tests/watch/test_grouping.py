@@ -11,7 +11,9 @@ from bot.watch.grouping import advance
 
 
 def fault(name, namespace="shop", root="", channel="C1"):
-    finding = Finding("CrashLoop", Ref("Deployment", namespace, name), "it crashes", root=root, infrastructure=bool(root))
+    finding = Finding(
+        "CrashLoop", Ref("Deployment", namespace, name), "it crashes", root=root, infrastructure=bool(root)
+    )
     return Fault("devteam", str(finding.object), channel, finding, 2)
 
 

@@ -1,7 +1,5 @@
 """Real Prometheus and Alertmanager, and the parser that holds a query to a channel's namespaces."""
 
-import time
-
 import aiohttp
 import pytest
 from aiohttp import web
@@ -20,7 +18,8 @@ HOLD_MEMORY = "mkfifo /tmp/pipe; sleep 999 </tmp/pipe & sleep 1; exec dd if=/dev
 
 
 @pytest.mark.parametrize(
-    "query", ['sum(rate(a{namespace="shop-1"}[5m])) / b{namespace=~"shop-1|shop-eu.*"}', 'a{namespace="shop-1"} offset 1h']
+    "query",
+    ['sum(rate(a{namespace="shop-1"}[5m])) / b{namespace=~"shop-1|shop-eu.*"}', 'a{namespace="shop-1"} offset 1h'],
 )
 def test_a_query_within_the_scope(query):
     assert require_confined(query, SHOP) is None
@@ -65,7 +64,9 @@ async def test_burn_rates_charts_queries_and_the_webhook(lab, account, slack, mo
     async def exporter(_):
         counts["200"], counts["500"] = counts["200"] + 90, counts["500"] + 10 * failing
         lines = [f'requests_total{{namespace="{shop}",code="{code}"}} {count}' for code, count in counts.items()]
-        lines.append(f'container_memory_working_set_bytes{{namespace="{paged}",pod="cart-1-a",container="app"}} {20 << 20}')
+        lines.append(
+            f'container_memory_working_set_bytes{{namespace="{paged}",pod="cart-1-a",container="app"}} {20 << 20}'
+        )
         lines.append(f'cart_down{{namespace="{paged}",deployment="cart"}} {int(failing)}')
         return web.Response(text="\n".join(lines) + "\n")
 
@@ -77,18 +78,29 @@ async def test_burn_rates_charts_queries_and_the_webhook(lab, account, slack, mo
     config = watching(shop, paged, slos=[slo], alerts=QUICK | {"slosEvery": 1, "mustLast": "1h"})
     port, token = servers.free_port(), "made-up-alert-token"
     hook = {"url": f"http://127.0.0.1:{port}/alerts", "http_config": {"authorization": {"credentials": token}}}
-    route = {"receiver": "bot", "group_by": ["alertname"], "group_wait": "0s", "group_interval": "1s", "repeat_interval": "2s"}
+    route = {
+        "receiver": "bot",
+        "group_by": ["alertname"],
+        "group_wait": "0s",
+        "group_interval": "1s",
+        "repeat_interval": "2s",
+    }
     routing = {"route": route, "receivers": [{"name": "bot", "webhook_configs": [hook]}]}
     alone = ["--cluster.listen-address=", f"--storage.path={tmp_path}/alerts"]
 
-    async with server(exporter) as target, servers.monitoring("prometheus-alertmanager", routing, tmp_path, *alone) as manager:
+    async with (
+        server(exporter) as target,
+        servers.monitoring("prometheus-alertmanager", routing, tmp_path, *alone) as manager,
+    ):
         scraping = {
             "global": {"scrape_interval": "500ms", "evaluation_interval": "1s"},
             "rule_files": ["rules.yaml"],
             "alerting": {"alertmanagers": [{"static_configs": [{"targets": [manager.removeprefix("http://")]}]}]},
             "scrape_configs": [{"job_name": "shop", "static_configs": [{"targets": [target.removeprefix("http://")]}]}],
         }
-        async with servers.monitoring("prometheus", scraping, tmp_path, f"--storage.tsdb.path={tmp_path}/series") as url:
+        async with servers.monitoring(
+            "prometheus", scraping, tmp_path, f"--storage.tsdb.path={tmp_path}/series"
+        ) as url:
             config["clusters"]["lab"]["prometheus"] = url
             env = model.environment() | {"FIRSTFIVE_ALERT_TOKEN": token}
             async with Bot(slack, tmp_path, config, account, env, port=port) as bot, aiohttp.ClientSession() as session:
@@ -108,7 +120,9 @@ async def test_burn_rates_charts_queries_and_the_webhook(lab, account, slack, mo
                 assert "code=500" in allowed and "Every selector needs" in refused
 
                 for bearer, body, status in ((token, "[]", 400), ("other", "{}", 401), (token, " " * 2**23, 413)):
-                    async with session.post(hook["url"], data=body, headers={"Authorization": f"Bearer {bearer}"}) as reply:
+                    async with session.post(
+                        hook["url"], data=body, headers={"Authorization": f"Bearer {bearer}"}
+                    ) as reply:
                         assert reply.status == status
 
                 failing = False

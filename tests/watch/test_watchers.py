@@ -1,9 +1,7 @@
 """The unattended roles, on real clusters."""
 
 import asyncio
-import json
 import signal
-import time
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -22,7 +20,8 @@ def watching(*namespaces, **more):
 
 
 def alerts_in(slack, channel):
-    return [each for each in slack.messages if (each["channel"], each["user"], each["thread_ts"]) == (channel, BOT_USER, None)]
+    ours = [each for each in slack.messages if (each["channel"], each["user"]) == (channel, BOT_USER)]
+    return [each for each in ours if not (each["thread_ts"] or each.get("only_for"))]
 
 
 async def alert_about(slack, channel, words, seconds=60):
@@ -36,11 +35,15 @@ async def alert_about(slack, channel, words, seconds=60):
 
 async def test_a_bad_rollout_is_announced_once_and_resolved(lab, account, slack, model, namespace, tmp_path):
     await asyncio.gather(lab.deploy(namespace, "checkout"), lab.deploy(namespace, "catalog"))
-    async with Bot(slack, tmp_path, watching(namespace, alerts={"resolveAfter": 1}), account, model.environment()) as bot:
+    async with Bot(
+        slack, tmp_path, watching(namespace, alerts={"resolveAfter": 1}), account, model.environment()
+    ) as bot:
         await lab.kubectl(namespace, f"set image deployment/catalog app={IMAGE}:v2")
         await lab.kubectl(namespace, f"set image deployment/checkout app={IMAGE}:v9")
         alert = await alert_about(slack, channel_of(namespace), f"cannot pull {IMAGE}:v9", 30)
-        assert all(words in text_of(alert) for words in ("P2", "Application", "Cluster lab", "Next: Roll back checkout"))
+        assert all(
+            words in text_of(alert) for words in ("P2", "Application", "Cluster lab", "Next: Roll back checkout")
+        )
         card = await (talk := bot.talk(namespace, alert["ts"])).shows("ApproveReject")
         await talk.click(BEN, alert, "Acknowledge", "Acknowledged by @ben")
 
@@ -75,10 +78,17 @@ async def test_one_cause_across_teams_and_the_patrol(lab, account, slack, new_na
     config = watching(*teams, operator={"channel": OPS, "patrolEvery": 2, "cvesEvery": 2})
     config["channels"][OPS] = {"namespaces": teams, "clusterWide": True}
     config["clusters"]["lab"]["targetVersion"] = "1.99"
-    kinds = {"Certificate": "cert-manager.io", "VulnerabilityReport": "aquasecurity.github.io", "Application": "argoproj.io"}
+    kinds = {
+        "Certificate": "cert-manager.io",
+        "VulnerabilityReport": "aquasecurity.github.io",
+        "Application": "argoproj.io",
+    }
     kinds |= {"Kustomization": "kustomize.toolkit.fluxcd.io"}
     soon = (datetime.now(UTC) + timedelta(days=3, hours=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
-    report = {"summary": {"criticalCount": 1}, "vulnerabilities": [{"severity": "CRITICAL", "vulnerabilityID": "CVE-0000-1"}]}
+    report = {
+        "summary": {"criticalCount": 1},
+        "vulnerabilities": [{"severity": "CRITICAL", "vulnerabilityID": "CVE-0000-1"}],
+    }
     bodies = [
         {"status": {"notAfter": soon}},
         {"report": report | {"artifact": {"repository": "shop/web", "tag": "1"}}},
