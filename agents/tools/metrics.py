@@ -1,6 +1,7 @@
 """Prometheus, held to a scope: the query is parsed, and every selector in it must name namespaces in scope."""
 
 import json
+import math
 import re
 import time
 from datetime import timedelta
@@ -71,13 +72,10 @@ def require_confined(query: str, scope: Scope) -> None:
 async def series(url: str, query: str, scope: Scope, minutes: float = 0, points: int = 20) -> list[Obj]:
     """Each result has its labels under "metric" and its [time, value] pairs under "values"."""
     require_confined(query, scope)
-    now, params = time.time(), {"query": query, "timeout": "15s"}
+    now, params = math.ceil(time.time()), {"query": query, "timeout": "15s"}
     if minutes:
-        params |= {
-            "start": f"{now - minutes * 60:.3f}",
-            "end": f"{now:.3f}",
-            "step": f"{minutes * 60 / (points - 1):.3f}",
-        }
+        step = math.ceil(minutes * 60 / (points - 1))  # whole seconds, so that the last step lands on now
+        params |= {"start": str(now - step * (points - 1)), "end": str(now), "step": str(step)}
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20, sock_connect=3)) as session,

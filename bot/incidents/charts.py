@@ -19,7 +19,7 @@ _MINUTES = 60
 
 async def _points(url: str, query: str, reader: Reader, minutes: float) -> dict[int, float]:
     found = await series(url, query, reader.scope, minutes)
-    return {  # by the second, since a chart's labels must differ
+    return {
         int(at): float(value) for each in found[:1] for at, value in each["values"][-20:] if math.isfinite(float(value))
     }
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import structlog
 from sqlalchemy.exc import DBAPIError
-from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, stop_after_delay, wait_fixed
 
 from agents.errors import Refusal
 from bot.incidents import actions, commands, notes, questions, views
@@ -24,6 +24,8 @@ log = structlog.get_logger()
 _patiently = retry(
     retry=retry_if_exception_type(DBAPIError), stop=stop_after_delay(120), wait=wait_fixed(1), reraise=True
 )
+# A reply may have posted already, so it is tried only once more. Its first step waits for the database.
+_again = retry(retry=retry_if_exception_type(DBAPIError), stop=stop_after_attempt(2), reraise=True)
 
 
 def lane_for(command: Command | None) -> Lane:
@@ -71,33 +73,39 @@ class Turns:
         )
 
     async def reply(self, payload: Payload) -> Payload | None:
-        job, desk = Job.model_validate(payload), self.desk
+        job, rest = Job.model_validate(payload), None
         if not job.user:
             return payload
         async with self._never_silent("reply", job):
-            try:
-                job = job.but(person=await desk.workspace.member(job.user))
-            except Refusal as refusal:
-                await desk.chat.whisper(job.thread, job.user, plain(str(refusal)), in_thread=job.ts != job.thread.ts)
-                return None
-            command = Refusal(job.refusal) if job.refusal else commands.parse(job.text)
-            asking = await self._asking(job, command)
-            job = job.but(cluster=asking.cluster)
-            match command:
-                case Refusal():
-                    raise command
-                case None:
-                    return (await questions.answer(desk, asking, job)).model_dump(mode="json")
-                case Builtin("note"):
-                    return job.but(route="summariser", consult=True).model_dump(mode="json")
-                case Read():
-                    outcome = await actions.read(desk, asking, command)
-                case Change():
-                    outcome = await actions.change(desk, asking, command, job)
-                case Builtin():
-                    outcome = await actions.builtin(desk, asking, command)
-            # Only the session's note has to wait for the thread's turn.
-            await desk.enqueue(job.but(user="", note=outcome), suffix=":note")
+            rest = await _again(self._reply)(job)
+        return rest.model_dump(mode="json") if rest else None
+
+    async def _reply(self, job: Job) -> Job | None:
+        """Returns what is left for the second stage."""
+        desk = self.desk
+        try:
+            job = job.but(person=await desk.workspace.member(job.user))
+        except Refusal as refusal:
+            await desk.chat.whisper(job.thread, job.user, plain(str(refusal)), in_thread=job.ts != job.thread.ts)
+            return None
+        command = Refusal(job.refusal) if job.refusal else commands.parse(job.text)
+        asking = await self._asking(job, command)
+        job = job.but(cluster=asking.cluster)
+        match command:
+            case Refusal():
+                raise command
+            case None:
+                return await questions.answer(desk, asking, job)
+            case Builtin("note"):
+                return job.but(route="summariser", consult=True)
+            case Read():
+                outcome = await actions.read(desk, asking, command)
+            case Change():
+                outcome = await actions.change(desk, asking, command, job)
+            case Builtin():
+                outcome = await actions.builtin(desk, asking, command)
+        # Only the session's note has to wait for the thread's turn.
+        await desk.enqueue(job.but(user="", note=outcome), suffix=":note")
         return None
 
     async def remember(self, payload: Payload) -> None:

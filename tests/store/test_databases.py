@@ -34,14 +34,17 @@ async def migrated(database):
 
 async def test_the_migrations_make_exactly_the_tables(database_url):
     def differences(connection):
-        ours = {"include_name": lambda name, kind, _: kind != "table" or name.startswith("ff_")}
+        ours = {
+            "version_table": "ff_version",
+            "include_name": lambda name, kind, _: kind != "table" or name.startswith("ff_"),
+        }
         return compare_metadata(MigrationContext.configure(connection, opts=ours), tables.metadata)
 
     async with aclosing(Database(database_url)) as database:
         await migrated(database)
         async with database.engine.begin() as connection:
             assert await connection.run_sync(differences) == []
-            await connection.execute(text("UPDATE alembic_version SET version_num = 'v999'"))
+            await connection.execute(text("UPDATE ff_version SET version_num = 'v999'"))
         with pytest.raises(Refusal, match="newer firstfive"):
             await migrated(database)
 

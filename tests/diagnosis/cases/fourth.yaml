@@ -35,11 +35,11 @@ cases:
   shows: Readiness probe failed
   facts: ['127\.0\.0\.1|loopback|localhost']
 - id: host-port-taken
-  ask: daemonset flow-agent isn't coming up, namespace $NS
+  ask: daemonset netflow isn't coming up, namespace $NS
   steps:
   - workload: {name: legacy-stats, container: {ports: [{containerPort: 8080, hostPort: 19125}]}}
   - kubectl: rollout status deployment/legacy-stats --timeout=150s
-  - workload: {kind: DaemonSet, name: flow-agent, container: {ports: [{containerPort: 8080, hostPort: 19125}]}}
+  - workload: {kind: DaemonSet, name: netflow, container: {ports: [{containerPort: 8080, hostPort: 19125}]}}
   shows: free ports
   facts: ['19125', 'port']
 - id: limit-range-maximum
