@@ -108,6 +108,7 @@ async def run(
             await socket.connect_async()  # type: ignore[no-untyped-call]
             sockets.append(socket)
         gc.freeze()  # what start-up made lives for ever, so spare the collector from walking it during a turn
+        gc.set_threshold(2000, 10, 100)  # with 200 turns in flight, a full collection holds up acks for 250 ms
         log.info("ready", mode="Socket Mode" if tokens.app else "HTTP", port=port)
         await stopping.wait()
         log.info("draining")

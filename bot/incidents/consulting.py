@@ -25,7 +25,7 @@ async def consult(desk: Desk, team: Team, asking: Asking, job: Job, turn: Turn) 
     try:
         while not (await asyncio.wait([work], timeout=0.5))[0]:
             # From the database, since "stop" may have reached another replica.
-            if (await desk.memory.topic(thread)).stopped >= job.received:
+            if await desk.memory.stopped(thread) >= job.received:
                 raise Stopped
             if len(steps) != shown and time.monotonic() - drawn >= _QUIET_FOR:
                 shown, drawn = len(steps), time.monotonic()

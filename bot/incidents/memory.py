@@ -52,6 +52,8 @@ class Memory:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.sessions = DatabaseSessionService(db_engine=database.engine)
+        self._stops: dict[str, float] = {}
+        self._stops_read = 0.0
 
     async def write(self, thread: Thread, key: str, text: str, findings: str = "") -> None:
         """Adds to the session, once for each key. Only a thread's turn may, or it would break one in flight."""
@@ -74,6 +76,17 @@ class Memory:
         async with self._database.engine.connect() as connection:
             row = (await connection.execute(select(threads).filter_by(thread=str(thread)))).first()
         return Topic(row.cluster, [Ref(*each) for each in row.about], row.stopped) if row else Topic()
+
+    async def stopped(self, thread: Thread) -> float:
+        """When someone last said "stop" there, if lately. All running turns share one query."""
+        if time.monotonic() - self._stops_read > 0.4:
+            self._stops_read, lately = time.monotonic(), time.time() - 60
+            recent = select(threads.c.thread, threads.c.stopped).where(
+                threads.c.at > lately, threads.c.stopped > lately
+            )
+            async with self._database.engine.connect() as connection:
+                self._stops = {row.thread: row.stopped for row in await connection.execute(recent)}
+        return self._stops.get(str(thread), 0)
 
     async def touch(self, thread: Thread, **changes: object) -> None:
         row = {"at": time.time(), **changes}

@@ -53,8 +53,12 @@ async def _report_as_kubelet(lab, places, status, most=None):
 
 async def populate(lab):
     await lab.namespaces(*PLACES)
-    details = {"pod": {"schedulerName": "none"}, "spec": {"replicas": 15}}
-    items = [workload(name, metadata={"namespace": place}, **details) for place in PLACES for name in NAMES]
+    # No scheduler has these names. Each differs, so that failing workloads do not share a cause.
+    items = [
+        workload(name, metadata={"namespace": place}, pod={"schedulerName": f"{place}-{name}"}, spec={"replicas": 15})
+        for place in PLACES
+        for name in NAMES
+    ]
     await run("kubectl", "create", "-f", "-", stdin="\n".join(map(json.dumps, items)), env=lab.env)
     await _report_as_kubelet(lab, PLACES, _status(ready=True))
 

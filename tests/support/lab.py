@@ -39,7 +39,7 @@ async def run(*command, stdin=None, env=None, cwd=None, check=True):
     process = await asyncio.create_subprocess_exec(
         *map(str, command), stdin=-1, stdout=-1, stderr=-1, env=os.environ | (env or {}), cwd=cwd
     )
-    out, err = await process.communicate(stdin and stdin.encode())
+    out, err = await process.communicate((stdin or "").encode())
     if check and process.returncode:
         raise RuntimeError(f"{shlex.join(map(str, command))[:300]}: {err.decode()[-2000:]}")
     return out.decode() if check else (process.returncode, out.decode(), err.decode())
