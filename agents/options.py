@@ -52,11 +52,10 @@ class Options(BaseModel):
         if not isinstance(given, dict):
             return given
         known = {name.replace("_", ""): to_camel(name) for name in cls.model_fields}
-        return {
-            known.get(re.sub("[_-]", "", str(key)).lower(), key): value
-            for key, value in given.items()
-            if value is not None
-        }
+        named = {known.get(re.sub("[_-]", "", str(key)).lower(), key): value for key, value in given.items()}
+        # An empty section is an absent one, but "readOnly:" with no value is a slip.
+        switches = [to_camel(name) for name, each in cls.model_fields.items() if isinstance(each.default, int | float)]
+        return {key: value for key, value in named.items() if value is not None or key in switches}
 
 
 class Budget(Options):

@@ -215,7 +215,8 @@ def load(path: Path) -> Settings:
         ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Refusal(f"{path}, line {line}: {error.problem}. Check the quotes, and indent with spaces.") from None
+        step = "Check the quotes, and that no tab or non-breaking space stands for a plain one."
+        raise Refusal(f"{path}, line {line}: {error.problem}. {step}") from None
     except (yaml.YAMLError, RecursionError):
         raise Refusal(f"{path} is not YAML text. Save it as UTF-8.") from None
     except ValidationError as error:

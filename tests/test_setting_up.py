@@ -40,6 +40,7 @@ def test_a_config_as_people_save_it(saved, tmp_path):
         (SMALLEST.replace("  C0", "\tC0"), "line 2"),
         (SMALLEST + "chanels: {}", "chanels: there is no such setting"),
         (SMALLEST + "approvers: []", "approvers is given twice"),
+        (SMALLEST + "changes:\n  readOnly:\n", "changes.readOnly: Input should be a valid boolean"),
         (SMALLEST + "changes: {expireAfter: soon}", "not a duration"),
         (SMALLEST + "watch: [{channel: C0123456789, namespaces: [billing]}]", "do not include it"),
         (SMALLEST + "clusters: {a: {}, b: {}}", "must list its clusters"),

@@ -16,6 +16,7 @@ from agents.errors import Refusal
 TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 LOG_BYTES = 2 * 2**20
+_MOST_PAGES = 20
 _FAN_OUT = 6  # up to this many namespaces, asking each is cheaper than filtering the whole cluster
 
 
@@ -87,8 +88,14 @@ class Reader:
         params |= {"limit": str(query.limit)} if query.limit else self._version
 
         async def within(namespace: str) -> list[Obj]:
-            listing = await self._connection.get(query.kind.path(namespace), params)
-            return [self.clean(query.kind, obj) for obj in listing["items"] or [] if self.sees(query.kind, obj)]
+            found, more = list[Obj](), dict[str, str]()
+            for _ in range(_MOST_PAGES):  # a page of the whole cluster may hold nothing that is in scope
+                listing = await self._connection.get(query.kind.path(namespace), params | more)
+                found += [self.clean(query.kind, obj) for obj in listing["items"] or [] if self.sees(query.kind, obj)]
+                more = {"continue": listing["metadata"].get("continue", "")}
+                if not more["continue"] or len(found) >= query.limit:
+                    return found
+            raise Refusal(f"There are too many {query.kind.plural} to search. Name a namespace.")
 
         return await self._everywhere(query.kind, query.namespace, within)
 
@@ -193,7 +200,7 @@ class Reader:
         writes = obj["metadata"].pop("managedFields", [])
         if kind.name == "Node":
             obj.get("status", {}).pop("images", None)  # they tell what other teams run
-        clean: Obj = {"apiVersion": kind.api, "kind": kind.name} | self.redactor.object(obj, free_form=kind.custom)
+        clean: Obj = {"apiVersion": kind.api, "kind": kind.name} | self.redactor.whole(obj, free_form=kind.custom)
         if kind.name == "ConfigMap":
             clean["metadata"]["managedFields"] = [
                 {"manager": write["manager"], "time": write["time"], "keys": _keys(write)}

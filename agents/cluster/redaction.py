@@ -28,8 +28,9 @@ _COMPLAINT = re.compile(
     r"|connection|context|dial|open|timeout|required|must|x509|secrets?|get|post)[:.,;]?",
     re.I,
 )
-_NOT_A_VALUE = re.compile(r"(?:true|false|null|none|\$\{?\(?\w+\)?\}?|\*+)[.,;]?", re.I)
-_VALUE = r"""(?P<value>\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|“[^”\n]{1,2000}”|[^\s"'&]{1,2000})"""
+_NOT_A_VALUE = re.compile(r"(?:(?i:true|false|null|none)|\$\{\w+\}|\$\(\w+\)|\$[A-Z][A-Z_]*\d?|\*+)[.,;]?")
+_IMAGE_TAG = re.compile(r"[\w-]+:(?:v\d{1,4}|v?\d{1,4}\.\d+[\w.-]{0,20}|latest)[.,;:]?")
+_VALUE = r"""(?P<value>\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|“[^”\n]{1,2000}”|(?:[^\s"'&]|&(?!\w+=)){1,2000})"""
 _NAMED = re.compile(
     rf"""(?P<name>{_SECRET_WORD}[\w-]{{0,40}})\\?["']?[ \t]{{0,3}}(?:=>|[:=])[ \t]{{0,8}}"""
     rf"(?:(?:Bearer|Basic|Token|[|>][+-]?\n)[ \t]{{1,20}})?{_VALUE}",
@@ -39,6 +40,7 @@ _IN_CONTEXT = [
     re.compile(pattern, re.I)
     for pattern in (
         r"://[^\s/:@]{0,200}:(?P<value>[^\s]{1,500})@(?=[\w\[])",
+        r"(?m)^[ \t]{0,40}[\w.-]{0,60}?pass(?:word|phrase)(?:: | = )(?P<value>[^\s\"'|>][^\n]{1,500})",
         r"(?<![\w:])\w{1,64}:(?P<value>[^\s@]{1,200})@(?:tcp|unix)\(",
         rf"(?<![\w-])--?[\w-]{{0,30}}?{_SECRET_WORD}[ \t]+(?!-){_VALUE}",
         r"\b(?:Bearer|Basic)[ \t]+(?P<value>(?=[a-z]*[\d=_.-])[\w.~+/=-]{8,4000})",
@@ -76,7 +78,10 @@ def _hide(match: re.Match[str]) -> str:
     value, name = match["value"], match.groupdict().get("name", "")
     if MASK in value or _NOT_A_VALUE.fullmatch(value.strip("\"'")) or _ABOUT_A_SECRET.search(name):
         return match[0]
-    if _COMPLAINT.fullmatch(value) and match[0].endswith(f": {value}"):  # "cannot fetch token: connection refused"
+    # "cannot fetch token: connection refused", and "auth-api:1.4"
+    if (_COMPLAINT.fullmatch(value.partition(" ")[0]) and match[0].endswith(f": {value}")) or _IMAGE_TAG.fullmatch(
+        match[0]
+    ):
         return match[0]
     return match.string[match.start() : match.start("value")] + _MASKED + match.string[match.end("value") : match.end()]
 
@@ -146,7 +151,13 @@ class Redactor:
         if isinstance(value.get("name"), str) and isinstance(value.get("value"), str):
             rest = self.object({name: each for name, each in value.items() if name != "value"}, key, free_form)
             return rest | {"value": self.setting(value["name"], value["value"])}
-        return {name: self.object(each, name, free_form) for name, each in value.items()}
+        above = f"{key}." * (free_form and is_secret_name(key))  # what is under "password" is one too
+        return {name: self.object(each, above * (name != "key") + name, free_form) for name, each in value.items()}
+
+    def whole(self, obj: dict[str, Any], *, free_form: bool) -> Any:
+        """Twice if the first pass learned a secret, which may have stood bare before its name."""
+        known, once = len(self._learned), self.object(obj, free_form=free_form)
+        return once if len(self._learned) == known else self.object(obj, free_form=free_form)
 
     def _learn(self, secret: str) -> None:
         # A plain word such as "postgres" would blank out every mention of the database.

@@ -3,18 +3,17 @@
 import time
 from contextlib import suppress
 
-from agents.cluster.connection import ApiError
+from agents.cluster.connection import TIMEOUT, ApiError
 from agents.cluster.objects import Obj, annotations_of, is_deleting, ref_of
 from agents.diagnosis.findings import count, listed
 from bot.changes import calls
 from bot.changes.ledger import LEASE, Ledger
 from bot.changes.plan import ANNOTATION, RUNNING, UNDOABLE, Eviction, Plan, Request
-from bot.changes.preview import evictions_of, hushed, pods_to_drain, preview, read
+from bot.changes.preview import CONFLICTS, evictions_of, hushed, pods_to_drain, preview, read
 from bot.changes.verification import pods_of
 from bot.clusters import Cluster
 from bot.settings import Changes
 
-_CONFLICTS = 5
 _RETRY_IN = 3
 
 
@@ -24,9 +23,9 @@ class Stale(Exception):
 
 async def _send(cluster: Cluster, plan: Plan, call: calls.Call) -> None:
     headers = call.headers(cluster, ",".join(person.id for person in plan.approvers))
-    async with cluster.writes.open(
-        call.path, {"fieldManager": "firstfive"}, headers, method=call.method, body=call.body
-    ):
+    # The API server gives up before we do, so that a write cannot land after we have stopped waiting.
+    params = {"fieldManager": "firstfive", "timeout": f"{TIMEOUT - 5}s"}
+    async with cluster.writes.open(call.path, params, headers, method=call.method, body=call.body):
         pass
 
 
@@ -37,9 +36,12 @@ async def _is_gone(cluster: Cluster, eviction: Eviction) -> bool:
 
 async def _has_landed(cluster: Cluster, plan: Plan, request: Request) -> bool:
     """After a crash or a timeout, the object itself says whether our write arrived."""
-    if not (request.patch or request.job):
-        return await _is_gone(cluster, request.evictions[0])
-    written = await read(cluster, ref_of(request.job) if request.job else plan.target)
+    try:
+        if not (request.patch or request.job):
+            return await _is_gone(cluster, request.evictions[0])
+        written = await read(cluster, ref_of(request.job) if request.job else plan.target)
+    except ApiError as error:  # being refused a look says nothing about the write
+        raise ApiError(0, str(error)) from None
     return bool(written) and annotations_of(written or {}).get(ANNOTATION) == plan.annotation
 
 
@@ -77,13 +79,13 @@ async def _intend(ledger: Ledger, plan: Plan, pods: list[str]) -> Plan | None:
             await transaction.save(plan.but(state="not applied", detail=f"{frozen_by} froze changes."), "not applied")
             return None
         return await transaction.save(
-            plan.but(state="executing", pods_before=pods, due=time.time() + LEASE), "executing"
+            plan.but(state="executing", pods_before=pods, due=time.time() + TIMEOUT + LEASE), "executing"
         )
 
 
 async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request, rules: Changes) -> Plan | None:
     """The first write, at most once. Returns the plan if that write has landed."""
-    for _ in range(_CONFLICTS):
+    for _ in range(CONFLICTS):
         if plan.state == "executing" and await _has_landed(cluster, plan, request):
             return plan
         if rules.read_only or time.time() > plan.expires:
@@ -195,7 +197,7 @@ async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rule
         ):
             await ledger.end(current, "not applied", f"The API server refused it: {error}")
         elif current.state == "executing":
-            detail = "The API server is not answering, so I do not know yet whether it was applied. I keep looking."
+            detail = "I cannot read it back from the API server, so I do not know yet whether it was applied. I keep looking."
             await ledger.move(
                 current, "" if current.detail == detail else "unknown", detail=detail, due=time.time() + _RETRY_IN
             )

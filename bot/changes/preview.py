@@ -12,7 +12,7 @@ from bot.changes import calls, diffs
 from bot.changes.plan import Eviction, Request
 from bot.clusters import Cluster
 
-_CONFLICTS = 5
+CONFLICTS = 5
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ async def _outcome(cluster: Cluster, live: Obj, request: Request) -> tuple[Obj |
 
 
 async def preview(cluster: Cluster, live: Obj, request: Request) -> Preview:
-    for attempts_left in reversed(range(_CONFLICTS)):
+    for attempts_left in reversed(range(CONFLICTS)):
         try:
             before, after = await _outcome(cluster, live, request)
             break

@@ -112,6 +112,7 @@ def evaluate(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for a terminal that is not UTF-8
     try:
         app()
     except Refusal as refusal:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from agents.cluster.connection import ApiError
@@ -65,6 +66,8 @@ async def change(desk: Desk, asking: Asking, command: Change, job: Job) -> str:
         found = [each for each in found if each[1].namespace == asking.home] or found
         typed.remedy_for(command, found[0][1])  # a bad value is worth knowing before being asked to choose
         if len(found) > 1 or silent:
+            if len(job.text) > views.LONGEST_PICK:
+                raise Refusal(f"Several objects may be named {command.name}. Add “in NAMESPACE” or “on CLUSTER”.")
             question = f"Which {command.name} do you mean?" + f" Cluster {', '.join(silent)} did not answer." * bool(
                 silent
             )
@@ -129,13 +132,20 @@ async def _search(desk: Desk, asking: Asking, query: str) -> Message:
     return Message(f"Found {found[0].title}", parts) if found else plain(NOTHING_DOCUMENTED)
 
 
+async def _require_namespace(desk: Desk, asking: Asking, name: str) -> None:
+    with suppress(ApiError, TimeoutError):  # a cluster that does not answer can still be frozen
+        if name not in await asyncio.wait_for(desk.reader(asking).namespaces(), _OTHER_CLUSTER_TIME):
+            raise Refusal(f"Nothing is frozen: I see no namespace {name[:63]}. To freeze all, say only “freeze”.")
+
+
 async def _freeze(desk: Desk, asking: Asking, command: Builtin) -> Message:
     person = await desk.workspace.member(asking.person.id, fresh=True)
     named, namespace = _placed(desk, asking, command.argument)
     said, refusals = [], []
     for cluster in [named.cluster] if " on " in f" {command.argument}" else asking.channel.clusters:
         try:
-            on = command.name == "freeze"
+            if (on := command.name == "freeze") and namespace and "*" not in namespace:
+                await _require_namespace(desk, replace(asking, cluster=cluster), namespace)
             said.append(
                 await freezes.switch(
                     desk.ledger, desk.authority, person, cluster, asking.thread, on=on, namespace=namespace

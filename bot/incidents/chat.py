@@ -2,8 +2,13 @@
 
 from typing import Protocol
 
+from agents.errors import Refusal
 from bot.changes.plan import Person, Thread
 from bot.messages import Message
+
+
+class Gone(Refusal):
+    """The message was deleted, or can no longer be edited."""
 
 
 class Chat(Protocol):

@@ -19,13 +19,14 @@ class Builtin:
 
 Command = Read | Change | Builtin | Refusal
 _PLACE = r"(?: (?:in |-n )?(?P<argument>[a-z0-9*-]+(?: on \S+)?))?"
+_ALL = r"(?: (?:all|everything|changes|it|now))*"
 _BUILTINS = {
     "help": r"help|\??|hi|hello|what can you do\??",
     "stop": r"stop|cancel",
     "status": r"status",
     "undo": r"undo(?: that| it)?",
-    "freeze": rf"freeze(?: changes)?{_PLACE}",
-    "unfreeze": rf"(?:unfreeze|thaw)(?: changes)?{_PLACE}",
+    "freeze": rf"freeze{_ALL}{_PLACE}",
+    "unfreeze": rf"(?:unfreeze|thaw){_ALL}{_PLACE}",
     "scan": rf"(?:audit )?scan{_PLACE}",
     "audit": r"(?:/k8s-)?audit(?: (?P<argument>.*))?",
     "search": r"(?:runbooks?|search)(?: for| on)?:? (?P<argument>.+)",
@@ -46,7 +47,7 @@ def rules_out_changes(text: str) -> bool:
 def parse(text: str) -> Command | None:
     """None for a question. A `Refusal` for a command that we will not or cannot follow."""
     line = re.sub(r"^(?:please|pls)[ ,]+|,? (?:please|pls)[.!]?$", "", text.strip().strip("`").strip(), flags=re.I)
-    line = re.sub(r"^([*_]+)(.*)\1$", r"\2", line).removeprefix("$ ")
+    line = re.sub(r"^([*_]{1,3})(.*)\1$", r"\2", line).removeprefix("$ ")
     for name, pattern in _BUILTINS.items():
         if match := re.fullmatch(pattern, line.rstrip(".!"), re.I):
             return Builtin(name, match.groupdict().get("argument") or "")

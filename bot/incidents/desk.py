@@ -1,7 +1,6 @@
 """Everything that a turn works with, and the steps that every kind of turn shares."""
 
 import asyncio
-import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from bot.changes.plan import BOT, Frozen, Origin, Person, Plan, Thread
 from bot.changes.planning import ManualOnly, Planner
 from bot.clusters import Clusters
 from bot.incidents.chat import Chat, Workspace
-from bot.incidents.memory import Incident, Memory, Topic
+from bot.incidents.memory import Incident, Memory, Topic, subject_of
 from bot.incidents.views import source_span
 from bot.messages import Bold, Code, Link, Message, Part, Text, plain
 from bot.observability import TIME_TO_VERDICT, carried
@@ -144,12 +143,10 @@ class Desk:
         )
 
     async def _fix_of(self, incident: Incident) -> str:
-        # That thread may have changed other things too, which the asker has no right to see.
-        place = re.split("[ /]", incident.subject)[1]
         fixes = [
             plan.title
             for plan in await self.ledger.in_thread(incident.thread)
-            if plan.state == "verified" and place in (plan.target.namespace, plan.target.name)
+            if plan.state == "verified" and subject_of(plan.target, plan.origin.cluster) == incident.subject
         ]
         return f"“{fixes[-1]}” fixed it." if fixes else ""
 

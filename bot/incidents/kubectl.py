@@ -283,7 +283,7 @@ def parse(words: list[str]) -> Read | Change:
     if words[:2] in (["config", "get-contexts"], ["config", "current-context"]):
         words = ["contexts"]
     length = 2 if words[:1] and words[0].lower() in ("rollout", "set", "unset") else 1
-    verb, rest = " ".join(words[:length]).lower(), words[length:]
+    verb, rest = " ".join(words[:length]).lower().strip(), words[length:]
     if not verb:
         raise NotUnderstood("Add a verb, as in: kubectl get pods")
     if read := _read(verb, rest, flags):

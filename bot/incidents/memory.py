@@ -40,6 +40,10 @@ class Incident:
     subject: str
 
 
+def subject_of(ref: Ref, cluster: str) -> str:
+    return f"{ref} on {cluster}"
+
+
 def _incident(row: Row[*tuple[object, ...]]) -> Incident:
     return Incident(Thread(*row.thread.split(":")), datetime.fromtimestamp(row.at, UTC), row.verdict, row.subject)
 
@@ -104,7 +108,7 @@ class Memory:
         for finding in diagnosis.findings[:1]:
             row = {
                 "thread": str(thread),
-                "subject": f"{finding.object} on {cluster}",
+                "subject": subject_of(finding.object, cluster),
                 "cluster": cluster,
                 "namespace": finding.object.namespace,
             }
@@ -126,7 +130,7 @@ class Memory:
     async def last_time(self, thread: Thread, cluster: str, finding: Finding) -> Incident | None:
         """The latest other thread with the same fault on the same object, preferring one whose fix was verified."""
         fixed = select(plans.c.id).where(plans.c.thread == incidents.c.thread, plans.c.state == "verified").exists()
-        same = select(incidents).filter_by(subject=f"{finding.object} on {cluster}", code=finding.code)
+        same = select(incidents).filter_by(subject=subject_of(finding.object, cluster), code=finding.code)
         # Within the hour and unfixed, it is this same incident, asked about again.
         earlier = same.where(incidents.c.thread != str(thread), fixed | (incidents.c.at < time.time() - 3600))
         async with self._database.engine.connect() as connection:

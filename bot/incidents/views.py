@@ -13,6 +13,7 @@ from bot.messages import Bold, Button, Buttons, Code, Link, Markdown, Message, M
 _MARKS = {True: "🟢", False: "🔴", None: "⚪"}
 SEVERITY_MARKS = {"critical": "🔴", "warning": "🟠"}
 _MOST_LISTED = 10
+LONGEST_PICK = 900  # what a button's value can carry, escaped
 
 HELP = Message(
     "What I can do",
@@ -49,7 +50,7 @@ def pick_buttons(text: str, choices: Sequence[tuple[str, Ref]]) -> Buttons:
             Button(
                 f"{ref.kind + ' ' if kinds else ''}{ref.namespace}/{ref.name}".lstrip("/") + f" on {cluster}" * several,
                 "pick",
-                json.dumps([text[:1200], cluster, ref.kind, ref.namespace, ref.name], ensure_ascii=False),
+                json.dumps([text[:LONGEST_PICK], cluster, ref.kind, ref.namespace, ref.name], ensure_ascii=False),
             )
             for cluster, ref in choices[:_MOST_LISTED]
         )

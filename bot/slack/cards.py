@@ -1,12 +1,14 @@
 """A plan's card: what Approve will do, what will bite, and then what became of it."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from agents.diagnosis.findings import count, shorten, span
 from agents.errors import Refusal
 from bot.changes.plan import Plan, State
+from bot.incidents.chat import Gone
 from bot.messages import Bold, Button, Buttons, Code, Message, Part, Small, Text
 from bot.slack import blocks
 from bot.slack.api import SlackRefused
@@ -29,7 +31,6 @@ _HEADLINES: dict[State, str] = {
     "superseded": "⚪ Superseded. Nothing was applied.",
     "not applied": "🔴 Not applied.",
 }
-_GONE = ("message_not_found", "cant_update_message", "edit_window_closed", "block_mismatch")
 _NOWHERE = ("channel_not_found", "is_archived", "not_in_channel")
 
 
@@ -100,7 +101,7 @@ class Cards:
     async def _draw(self, plan: Plan) -> str:
         thread, message = plan.origin.thread, card(plan)
         if plan.card:
-            try:
+            with suppress(Gone):
                 await self.outbox.edit(thread.channel, plan.card, message)
                 # An edit notifies nobody, and these need someone's eyes.
                 if plan.state in ("failed", "timed out", "reverted"):
@@ -109,9 +110,6 @@ class Cards:
                         Message(message.summary, [Text(Bold(f"{_HEADLINES[plan.state]} {plan.title}: "), plan.detail)]),
                     )
                 return plan.card
-            except SlackRefused as refusal:
-                if refusal.code not in _GONE:
-                    raise
         elif is_long(plan):
             try:
                 await self.outbox.attach(thread, f"{plan.id}.diff", plan.diff)

@@ -6,6 +6,7 @@ from slack_sdk.webhook.async_client import AsyncWebhookClient
 
 from agents.errors import Refusal
 from bot.changes.plan import Thread
+from bot.incidents.chat import Gone
 from bot.messages import Message, Small
 from bot.slack import blocks
 from bot.slack.api import Api, SlackRefused
@@ -13,6 +14,7 @@ from bot.slack.api import Api, SlackRefused
 _INERT: dict[str, Any] = {"parse": "none", "link_names": False}
 _NO_PREVIEWS: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
 _TOO_BIG = ("msg_blocks_too_long", "msg_too_long", "invalid_blocks")
+_GONE = ("message_not_found", "cant_update_message", "edit_window_closed", "block_mismatch")
 _MOST_RESPONSES = 5  # to one response_url
 
 
@@ -42,15 +44,11 @@ class Outbox:
         page, *rest = blocks.pages(message, blocks.MESSAGE_BYTES)
         if rest:
             page = [*page[:-1], *blocks.pages(Message("", [Small("The rest does not fit in one message.")]))[0]]
-        await self._api.call(
-            "chat.update",
-            channel=channel,
-            ts=ts,
-            text=blocks.fallback(message),
-            blocks=page,
-            patience=patience,
-            **_INERT,
-        )
+        content: dict[str, Any] = {"text": blocks.fallback(message), "blocks": page, **_INERT}
+        try:
+            await self._api.call("chat.update", channel=channel, ts=ts, patience=patience, **content)
+        except SlackRefused as refusal:
+            raise Gone(str(refusal)) if refusal.code in _GONE else refusal from None
 
     async def edit_if_idle(self, channel: str, ts: str, message: Message) -> None:
         if self._api.is_idle("chat.update"):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -40,6 +41,12 @@ class Entry:
     def chained_to(self, previous: str) -> str:
         fields = {name: value for name, value in vars(self).items() if name != "hash"}
         return hashlib.sha256(json.dumps([previous, fields], sort_keys=True).encode()).hexdigest()
+
+    def seen_within(self, scope: Scope) -> "Entry":
+        """A drain is about a node, but names the pods of any namespace."""
+        if self.namespace or all(map(scope.allows, re.findall(r"^- Pod ([^/]+)/", self.diff, re.M))):
+            return self
+        return replace(self, diff="(It names pods outside this channel's namespaces.)", detail="")
 
     @property
     def anchor(self) -> str:
@@ -110,7 +117,7 @@ class Trail:
                     select(audit.c.id).where(here, *terms).order_by(audit.c.id.desc()).limit(size)
                 )
             rows = select(audit).where(audit.c.id.in_(sorted(ids)[-size:])).order_by(audit.c.id.desc())
-            return [Entry(**row) for row in (await connection.execute(rows)).mappings()]
+            return [Entry(**row).seen_within(wanted.scope) for row in (await connection.execute(rows)).mappings()]
 
     async def about(self, plans: Sequence[str]) -> list[Entry]:
         async with self._database.engine.connect() as connection:

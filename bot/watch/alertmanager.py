@@ -42,6 +42,10 @@ class Notice(BaseModel):
     labels: dict[str, str]
     annotations: dict[str, str] = {}
 
+    @property
+    def priority(self) -> int:
+        return _PRIORITIES.get(self.labels.get("severity", ""), 2)
+
 
 class Notification(BaseModel):
     group_key: str = Field(alias="groupKey")
@@ -82,9 +86,7 @@ class Receiver:
         finding = replace(
             finding, cause=cause, root=source, evidence=(*filter(None, [said and f"Alert: {said}"]), *finding.evidence)
         )
-        return Fault(
-            source, f"{source} {namespace}", channel, finding, _PRIORITIES.get(labels.get("severity", ""), 2), diagnosis
-        )
+        return Fault(source, f"{source} {namespace} {title}", channel, finding, notice.priority, diagnosis)
 
     async def receive(self, cluster_name: str, notification: Notification) -> int:
         """Returns how many of its alerts had no channel to go to."""
@@ -97,14 +99,14 @@ class Receiver:
         cluster = self.clusters[name] if name else self.clusters.default
         source = f"alertmanager {hashlib.sha256(notification.group_key.encode(errors='replace')).hexdigest()[:16]}"
 
-        def place(notice: Notice) -> str:
-            return notice.labels.get("namespace", "")
+        def place(notice: Notice) -> tuple[str, str]:
+            return notice.labels.get("namespace", ""), notice.labels.get("alertname", "")
 
         faults, dropped = [], 0
-        for namespace, group in groupby(
+        for (namespace, _), group in groupby(
             sorted((each for each in notification.alerts if each.status == "firing"), key=place), place
         ):
-            notices = list(group)
+            notices = sorted(group, key=lambda notice: notice.priority)
             channels = self.settings.alert_channels(cluster.name, namespace)
             dropped += len(notices) * (not channels)
             faults += [await self._fault(cluster, channel, source, notices[0]) for channel in channels]

@@ -13,6 +13,7 @@ from agents.errors import Refusal
 from bot.background import Background
 from bot.changes.plan import BOT, Person, Thread
 from bot.incidents import questions, views
+from bot.incidents.chat import Gone
 from bot.incidents.desk import Asking, Desk, Job
 from bot.incidents.memory import Topic
 from bot.messages import Message, plain
@@ -69,19 +70,23 @@ class Alerter:
                     await self._save(connection, alert)
         for alert in to_draw:
             self._drawing.add(alert.key)
-            fault = next((each for each in faults if each.channel == alert.channel and each.id in alert.members), None)
+            own = [each for each in faults if each.channel == alert.channel and each.id in alert.members]
+            fault = min(own, key=lambda each: each.priority, default=None)
             self._background.start(self._draw(alert, fault))
 
     async def _draw(self, alert: Alert, fault: Fault | None) -> None:
         chat, is_new = self._desk.chat, not alert.ts
         try:
             channel = await self._desk.channel(alert.channel)  # a channel that has become shared gets no data
+            if not is_new:
+                try:
+                    await chat.edit(alert.channel, alert.ts, message(alert))
+                except Gone:
+                    is_new = True
             if is_new:
-                alert = alert.but(ts=await chat.post(alert.thread, message(alert)))
-            else:
-                await chat.edit(alert.channel, alert.ts, message(alert))
-                if alert.news:
-                    await chat.post(alert.thread, plain(alert.news))
+                alert = alert.but(ts=await chat.post(Thread(alert.channel, ""), message(alert)))
+            elif alert.news:
+                await chat.post(alert.thread, plain(alert.news))
             async with self._database.exclusive() as connection:
                 stored = Alert.model_validate(await connection.scalar(select(alerts.c.body).filter_by(key=alert.key)))
                 news = "" if stored.news == alert.news else stored.news

@@ -102,7 +102,7 @@ class Devteam:
         if case := self._cases.get(ref):
             case.touched = True
 
-    def _look(self, obj: Obj) -> Sign | None:
+    def _look(self, obj: Obj, deleted: bool) -> Sign | None:
         ref = ref_of(obj)
         if ref.kind == "Node":
             return Sign(ref, ref, math.inf if failing(obj) else 0)
@@ -117,6 +117,8 @@ class Devteam:
             ):
                 self.rollouts[ref] = time.time() + self._rules.follow_rollouts
             self._templates[ref] = template
+            if deleted:
+                del self._templates[ref]
             return Sign(ref, ref, 0 if readiness(obj).state == "current" else math.inf)
         owner = _owner(obj)
         if is_finished(obj):  # its controller tells whether that matters
@@ -132,13 +134,18 @@ class Devteam:
             owner, ref, max(recent, default=-_RESTARTS_COUNT_FOR) + _RESTARTS_COUNT_FOR if is_ready(obj) else math.inf
         )
 
-    @property
-    def problem(self) -> str:
-        return next((f"{each.kind.plural}: {each.problem}" for each in self.informers if each.problem), "")
+    def problem_in(self, scope: Scope) -> str:
+        """What keeps us from seeing this scope. One team's trouble is not another's business."""
+        for each in self.informers:
+            if each.problem and (
+                scope.allows(each.namespace) if each.namespace or not each.kind.namespaced else scope.namespaces
+            ):
+                return f"{each.kind.plural}: {each.problem}"
+        return ""
 
-    def is_over(self, fault_id: str) -> bool:
+    def is_over(self, fault_id: str, namespace: str) -> bool:
         """Only if we can see, and it is no longer suspected or has been found sound."""
-        return not self.problem and all(
+        return not self.problem_in(Scope((namespace,)) if namespace else Scope(cluster_wide=True)) and all(
             case.checked and not case.faults for ref, case in self._cases.items() if str(ref) == fault_id
         )
 

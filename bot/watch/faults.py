@@ -21,7 +21,6 @@ class Fault:
     finding: Finding
     priority: int
     diagnosis: Diagnosis | None = None
-    since: float = 0
 
     @property
     def group(self) -> str:
@@ -66,6 +65,7 @@ class Alert(Frozen):
     ts: str = ""
     resolved: float = 0
     reopened: int = 0
+    announced: int | None = None  # the most urgent priority that anyone was told of
     acknowledged_by: str = ""
     snoozed_until: float = 0
     news: str = ""  # a reply that the thread is owed

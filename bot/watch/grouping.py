@@ -8,7 +8,7 @@ from bot.watch.faults import Alert, Fault, Member
 _MOST_AT_ONCE = 3  # more new incidents than this in one channel make a digest
 _STORM = 120  # for this long after a digest last grew, newcomers join it
 _MOST_IN_A_STORM = 4
-IsOver = Callable[[str, str], bool]
+IsOver = Callable[[str, Member], bool]
 
 
 def _aged(alert: Alert, present: dict[str, Fault], is_over: IsOver, now: float, resolve_after: float) -> Alert:
@@ -19,7 +19,7 @@ def _aged(alert: Alert, present: dict[str, Fault], is_over: IsOver, now: float, 
             members[key] = (
                 member.but(missing_since=0) if (fresh.code, fresh.priority) == (member.code, member.priority) else fresh
             )
-        elif not is_over(member.source, key):
+        elif not is_over(key, member):
             members[key] = member.but(missing_since=0)  # a blind watcher resolves nothing
         elif now - (member.missing_since or now) < resolve_after:
             members[key] = member.but(missing_since=member.missing_since or now)
@@ -30,6 +30,16 @@ def _aged(alert: Alert, present: dict[str, Fault], is_over: IsOver, now: float, 
     if 0 < alert.snoozed_until <= now:
         alert = alert.but(snoozed_until=0, news="The snooze is over, and this is still failing.")
     return alert.but(members=members)
+
+
+def _escalated(alert: Alert) -> Alert:
+    """An edit notifies nobody, so getting worse is worth a reply, once for each priority."""
+    if alert.announced is None:
+        return alert.but(announced=alert.priority)
+    if alert.priority >= alert.announced:
+        return alert
+    worst = min(alert.members.values(), key=lambda each: each.priority)
+    return alert.but(announced=alert.priority, news=f"This is now P{alert.priority}: {worst.cause}")
 
 
 def advance(
@@ -88,4 +98,4 @@ def advance(
                 key: Alert(key=key, cluster=cluster, channel=channel, members=members, opened=now)
                 for key, members in groups.items()
             }
-    return list(alerts.values())
+    return list(map(_escalated, alerts.values()))

@@ -27,22 +27,16 @@ class Informer:
         connection: Connection,
         kind: Kind,
         namespace: str,
-        look: Callable[[Obj], Sign | None],
+        look: Callable[[Obj, bool], Sign | None],
         touched: Callable[[Ref], None],
     ) -> None:
-        self._connection, self.kind, self._namespace, self._look, self._touched = (
-            connection,
-            kind,
-            namespace,
-            look,
-            touched,
-        )
+        self.kind, self.namespace = kind, namespace
+        self._connection, self._look, self._touched = connection, look, touched
         self.troubled: dict[str, Sign] = {}
-        self.heard = 0.0
         self.problem = "starting"
 
     def _note(self, troubled: dict[str, Sign], obj: Obj, *, deleted: bool = False) -> None:
-        uid, sign = obj["metadata"]["uid"], self._look(obj | {"kind": self.kind.name})
+        uid, sign = obj["metadata"]["uid"], self._look(obj | {"kind": self.kind.name}, deleted)
         troubled.pop(uid, None)
         if sign:
             self._touched(sign.about)
@@ -51,7 +45,7 @@ class Informer:
 
     async def _list(self) -> str:
         troubled: dict[str, Sign] = {}
-        async for page in self._connection.pages(self.kind.path(self._namespace)):
+        async for page in self._connection.pages(self.kind.path(self.namespace)):
             for obj in page["items"] or []:
                 self._note(troubled, obj)
         self.troubled = troubled
@@ -64,13 +58,13 @@ class Informer:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(_WATCH_FOR),
         }
-        async with self._connection.open(self.kind.path(self._namespace), params, seconds=_WATCH_FOR + 10) as stream:
-            self.heard, self.problem = time.time(), ""
+        async with self._connection.open(self.kind.path(self.namespace), params, seconds=_WATCH_FOR + 10) as stream:
+            self.problem = ""
             async for line in stream.content:
                 event = json.loads(line)
                 if event["type"] == "ERROR":
                     raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
-                version, self.heard = event["object"]["metadata"]["resourceVersion"], time.time()
+                version = event["object"]["metadata"]["resourceVersion"]
                 if event["type"] != "BOOKMARK":
                     self._note(self.troubled, event["object"], deleted=event["type"] == "DELETED")
         return version

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,7 +18,7 @@ from bot.store.database import Database
 from bot.watch import grouping, rounds, status
 from bot.watch.alerts import Alerter
 from bot.watch.devteam import SOURCE, Devteam
-from bot.watch.faults import Fault
+from bot.watch.faults import Fault, Member
 
 _LEASE = 20
 _TICK = 1
@@ -94,32 +94,29 @@ class ClusterWatch:
                 ),
                 _Schedule("CVEs", rules.cves_every, channels, partial(rounds.cve_round, cluster, scope)),
             ]
-        self._channels = {*channels_for(""), *(watch.channel for watch in settings.watches(cluster.name))}
-        self._sighted = self._started = time.time()
+        told = {*channels_for(""), *(watch.channel for watch in settings.watches(cluster.name))}
+        self._channels = {channel: settings.channels[channel].scope for channel in told}
+        self._started, self._sighted = time.time(), dict[str, float]()
         self._ids: set[tuple[str, str]] = set()
         self._waiting_since = self._last_new = self._reported = 0.0
 
-    def _is_over(self, source: str, fault_id: str) -> bool:
-        if source == SOURCE:
-            return self.devteam.is_over(fault_id)
-        schedule = next((each for each in self._schedules if each.name == source), None)
-        return not schedule.problem if schedule else not source.startswith("alertmanager")
+    def _is_over(self, fault_id: str, member: Member) -> bool:
+        if member.source == SOURCE:
+            return self.devteam.is_over(fault_id, member.namespace)
+        schedule = next((each for each in self._schedules if each.name == member.source), None)
+        return not schedule.problem if schedule else not member.source.startswith("alertmanager")
 
-    def _blindness(self, now: float) -> list[Fault]:
-        if not (problem := self.devteam.problem):
-            self._sighted = now
-        cause = (
-            f"I have not been able to watch {self._cluster.name} for {span(now - self._sighted)}, so silence means "
-            f"nothing. {problem}"
-        )
-        finding = Finding(
-            "Blind", Ref("Cluster", "", self._cluster.name), cause, command="run firstfive doctor", infrastructure=True
-        )
-        return [
-            Fault("platform", "blind", channel, finding, 2)
-            for channel in self._channels
-            if now - self._sighted > _BLIND_FOR
-        ]
+    def _blindness(self, now: float) -> Iterator[Fault]:
+        name = self._cluster.name
+        for channel, scope in self._channels.items():
+            if not (problem := self.devteam.problem_in(scope)):
+                self._sighted[channel] = now
+            if (lasted := now - self._sighted.get(channel, self._started)) > _BLIND_FOR:
+                cause = f"I have not been able to watch {name} for {span(lasted)}, so silence means nothing. {problem}"
+                finding = Finding(
+                    "Blind", Ref("Cluster", "", name), cause, command="run firstfive doctor", infrastructure=True
+                )
+                yield Fault("platform", "blind", channel, finding, 2)
 
     async def _tick(self) -> None:
         await self.devteam.examine()
@@ -141,8 +138,10 @@ class ClusterWatch:
         )
         if now - self._reported > 5:
             self._reported = now
-            heard = min((each.heard for each in self.devteam.informers), default=0)
-            watchers = [(SOURCE, heard, 60.0, self.devteam.problem)] * bool(self.devteam.informers)
+            watchers = [
+                (f"{SOURCE} {channel}", self._sighted.get(channel, 0), 60.0, self.devteam.problem_in(scope))
+                for channel, scope in self._channels.items()
+            ]
             watchers += [(each.name, each.seen, each.every, each.problem) for each in self._schedules]
             for watcher, seen, _, _ in watchers:
                 WATCHER_LAG.labels(name, watcher).set(now - (seen or self._started))

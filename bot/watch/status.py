@@ -35,7 +35,9 @@ class Status:
         watches = self.settings.watches(cluster)
         namespaces = [each for watch in watches if watch.channel == channel_id for each in watch.namespaces]
         operator = self.settings.operator and self.settings.operator.channel == channel_id
-        if name == "devteam":
+        if name.startswith("devteam") and name != f"devteam {channel_id}":
+            return None
+        if name.startswith("devteam"):
             return listed([*(f"workloads in {each}" for each in namespaces), *["nodes"] * bool(operator)], 12) or None
         if name.startswith("SLO "):
             return name if self.settings.channels[channel_id].scope.allows(name[4:].partition("/")[0]) else None

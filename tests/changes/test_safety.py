@@ -141,6 +141,20 @@ async def test_the_api_server_failing_at_each_step(proxy, layer, new_plan):
         assert step < 2 or state != "not applied"
 
 
+async def test_a_write_that_cannot_be_read_back_is_not_called_unapplied(proxy, layer, new_plan):
+    plan = await new_plan(layer)
+
+    async def fail(passing):
+        return "drop" if passing.is_write else 403 if proxy.writes() else None
+
+    proxy.after = fail
+    await layer.approvals.resume(await layer.approve(plan))
+    assert (await layer.events(plan))[-1] == "unknown"
+    proxy.reset()
+    await layer.skip_lease(plan)
+    await layer.reaches(plan, "applied", "verified")
+
+
 async def test_the_database_failing_at_each_step(proxy, layer, new_plan):
     engine, states = layer.database.engine.sync_engine, set()
     for step in range(3):

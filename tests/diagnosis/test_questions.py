@@ -7,7 +7,9 @@ from contextlib import aclosing
 import pytest
 
 from agents.cluster.connection import Connection
+from agents.cluster.kinds import KINDS
 from agents.cluster.objects import Ref
+from agents.cluster.queries import Select
 from agents.cluster.reader import Reader
 from agents.cluster.scope import Scope
 from agents.diagnosis.evidence import Evidence, gather
@@ -137,7 +139,7 @@ async def test_a_huge_log_is_bounded_and_says_so(lab, connection, namespace):
         workload(
             "noisy",
             "Pod",
-            run=f"for i in 1 2 3 4; do {line}; done; printf 'FATAL \\377 out of luck\\n'; sleep 1; exit 1",
+            run=f"for i in $(seq 104); do {line}; done; printf 'FATAL \\377 out of luck\\n'; sleep 1; exit 1",
             pod={"restartPolicy": "Never"},
         ),
     )
@@ -151,6 +153,15 @@ async def test_a_huge_log_is_bounded_and_says_so(lab, connection, namespace):
         )
 
     await eventually(read, every=0.5)
+
+
+async def test_a_limited_list_pages_past_what_is_out_of_scope(lab, connection, new_namespace):
+    theirs, ours = new_namespace(), new_namespace()
+    for each in (theirs, ours):
+        await lab.kubectl(each, "create configmap paged")
+    reader = Reader(connection, Scope((ours, "kube-*", "default", "firstfive", "read-only")))
+    (found,) = await reader.select(Select(KINDS["ConfigMap"], fields="metadata.name=paged", limit=1))
+    assert found["metadata"]["namespace"] == ours
 
 
 async def test_scan(lab, connection, namespace):

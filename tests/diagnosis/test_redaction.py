@@ -12,6 +12,8 @@ SECRET = "made-up-7Qx2"
     "form",
     [
         "password=$",
+        "DB_PASSWORD=ab&$",
+        "\npassword: correct horse $\n",
         "DB_PASSWORD: $",
         '{"apiKey": "$"}',
         '{\\"token\\":\\"$\\"}',
@@ -46,6 +48,8 @@ def test_hidden(form):
         "FATAL password authentication failed for user payouts",
         'secret "gateway-tls" not found',
         "secretName: gateway-tls",
+        "set image web registry.example/auth-api:1.4",
+        "password=$DB_PASSWORD token=${token}",
         "cannot fetch token: connection refused",
         "pod checkout-844bff764c-8p86l, "
         "registry.test/app@sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
@@ -61,6 +65,12 @@ def test_a_secret_seen_by_name_is_hidden_where_it_is_bare():
     redactor = Redactor()
     redactor.object({"env": [{"name": "PSP_KEY", "value": SECRET}]})
     assert redactor.text(f"sending {SECRET}") == "sending [redacted]"
+
+
+def test_a_secret_is_hidden_before_its_name_under_its_name_and_behind_a_dollar():
+    obj = {"args": ["admin", SECRET], "env": [{"name": "DB_PASSWORD", "value": SECRET}]}
+    obj |= {"password": {"value": "other-7Qx2", "secretName": "db"}, "token": "$uper7Qx2"}
+    assert "7Qx2" not in str(clean := Redactor().whole(obj, free_form=True)) and clean["password"]["secretName"] == "db"
 
 
 def test_last_applied_and_custom_fields_are_covered():

@@ -206,6 +206,7 @@ async def test_forged_and_replayed_clicks(lab, bot, new_namespace):
 async def test_freeze(lab, bot, namespace):
     await lab.apply(namespace, manifest("v1", "ConfigMap", "flags", data={"a": "1"}))
     card = await (talk := bot.talk(namespace)).card("set config flags a=2")
+    await talk.ask("freeze prod", "Nothing is frozen", BEN)
     await talk.ask("freeze", "Only an approver", CAL)
     await talk.ask("freeze", f"Changes to {namespace} in lab are frozen", BEN)
     await talk.click(ANA, card, "Approve", "froze changes")

@@ -100,6 +100,7 @@ def test_the_stand_in_refuses_what_slack_refuses():
         ),
         ("describe pod web-1 -n shop", Read("describe", {"kind": "pod", "name": "web-1"}, "shop")),
         ("Write that up", Builtin("note")),
+        ("Freeze all changes now!", Builtin("freeze")),
         ("freeze shop", Builtin("freeze", "shop")),
         ("", Builtin("help")),
     ],
@@ -131,6 +132,7 @@ def test_a_question_is_not_a_command(question):
     "line",
     [
         "kubectl delete ns shop",
+        "kubectl ' '",
         "kubectl get pods --server=https://x.test",
         "kubectl -n a exec web",
         "kubectl get pods | sh",

@@ -11,7 +11,7 @@ from agents.cluster.scope import EVERYTHING, Scope
 from agents.errors import Refusal
 from bot.incidents import trail as views
 from bot.messages import Buttons
-from bot.store.audit import Entry, Trail
+from bot.store.audit import Entry, Filter, Trail
 from bot.store.database import Database
 from tests.support.bots import FIRSTFIVE
 from tests.support.lab import run
@@ -92,3 +92,11 @@ async def test_tampering_is_refused_and_then_found(tampering, said, database, tr
 async def test_a_cards_anchor_must_be_in_the_chain(trail):
     entry = await trail.record(Entry(event="approved", cluster="eu", namespace="shop-a"))
     assert (await trail.verify(entry.anchor))[0] and not (await trail.verify("49:0000000000"))[0]
+
+
+async def test_a_drain_does_not_name_other_teams_pods(trail):
+    diff = "- Pod billing/ledger-0 (evicted)"
+    await trail.record(Entry(event="failed", cluster="eu", namespace="", diff=diff, detail="ledger-0 is left"))
+    for namespace in ("shop-a", "billing"):
+        (entry,) = await trail.page(Filter(Scope((namespace,), cluster_wide=True)), 1)
+        assert ("ledger-0" in str(entry)) == (namespace == "billing")

@@ -21,6 +21,7 @@ class Request:
     tools: list
     results: list  # of this turn's tool calls, as text
     raw: str
+    path: str
 
 
 @dataclass
@@ -138,7 +139,7 @@ class Model:
         ]
         agent = re.search(r'internal name is "(\w+)"', " ".join(texts))
         message = next((text.partition("## Message\n")[2] for text in texts if "## Message\n" in text), texts[-1])
-        self.requests.append(request := Request(agent[1] if agent else "", message, tools, results, raw))
+        self.requests.append(request := Request(agent[1] if agent else "", message, tools, results, raw, http.path))
         reply = self.script(request)
         await asyncio.sleep(reply.wait)
         if reply.status != 200 or reply.garbage:

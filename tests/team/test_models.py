@@ -135,3 +135,9 @@ def test_a_model_that_cannot_work_is_refused_at_start(name, said, monkeypatch):
     monkeypatch.setenv("FIRSTFIVE_MODEL", name)
     with pytest.raises(Refusal, match=said):
         chosen_models(AgentOptions())
+
+
+async def test_gemini_by_way_of_vertex_ai(model, consult):
+    env = {"GOOGLE_GENAI_USE_VERTEXAI": "true", "GOOGLE_VERTEX_BASE_URL": model.url}
+    answer, _ = await consult("why?", env=env)
+    assert answer.text == "Scripted answer." and "/publishers/google/models/" in model.requests[-1].path

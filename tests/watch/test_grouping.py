@@ -1,5 +1,7 @@
 """Timelines of faults, and the alerts that they make."""
 
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,3 +65,9 @@ def test_a_snooze_ends_with_a_reminder():
     (alert,), _ = play([(0, [fault("web")])])
     _, replies = play([(now, [fault("web")]) for now in (10, 60, 70)], [alert.but(snoozed_until=1050)])
     assert replies == ["The snooze is over, and this is still failing."]
+
+
+def test_getting_worse_is_said_once():
+    worse = replace(fault("web"), priority=1)
+    _, replies = play(enumerate([[fault("web")], [worse], [fault("web")], [worse]]))
+    assert replies == ["This is now P1: it crashes"]

@@ -1,9 +1,12 @@
 """The unattended roles, on real clusters."""
 
 import asyncio
+import json
 import signal
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
+
+import aiohttp
 
 from bot.demo.workspace import BOT_USER
 from tests.support import bots
@@ -61,16 +64,53 @@ async def test_a_bad_rollout_is_announced_once_and_resolved(lab, account, slack,
 
 async def test_kinds_of_fault_and_a_digest_of_old_ones(lab, account, slack, model, new_namespace, tmp_path):
     old, crashing, jobs = new_namespace(), new_namespace(), new_namespace()
-    await lab.apply(old, *(workload(f"old-{n}", pod={"nodeSelector": {"pool": f"p{n}"}}) for n in range(40)))
+    await lab.apply(old, *(workload(f"old-{n}", pod={"nodeSelector": {"pool": f"p{n}"}}) for n in range(200)))
     async with Bot(slack, tmp_path, watching(old, crashing, jobs), account, model.environment()) as bot:
         await lab.apply(crashing, workload("orders", run="echo FATAL no queue; exit 2"))
         await lab.apply(jobs, workload("report", "Job", run="echo ERROR no input; exit 1"))
-        digest = await alert_about(slack, channel_of(old), f"40 faults in {old}")
+        digest = await alert_about(slack, channel_of(old), f"200 faults in {old}")
         crash = await alert_about(slack, channel_of(crashing), "FATAL no queue")
         await alert_about(slack, channel_of(jobs), "ERROR no input")
         await bot.talk(crashing, crash["ts"]).shows("Scripted answer.")  # with no safe fix, a model is woken
         assert [each for each in slack.messages if each["channel"] == channel_of(old)] == [digest]
         assert {each.agent for each in model.requests} == {"diagnostics"}
+
+
+async def test_rising_restarts_and_a_failed_node(lab, account, slack, namespace, tmp_path):
+    config = watching(namespace, operator={"channel": OPS})
+    config["channels"][OPS] = {"namespaces": [namespace], "clusterWide": True}
+    await lab.apply(
+        "", manifest("v1", "Node", "node-4", spec={"taints": [{"key": "simulated", "effect": "NoSchedule"}]})
+    )
+    await lab.apply(namespace, workload("flaky", "Pod", pod={"nodeName": "node-4", "terminationGracePeriodSeconds": 0}))
+
+    async def report(what, **status):
+        await lab.kubectl(namespace, f"patch {what} --subresource=status -p '{json.dumps({'status': status})}'")
+
+    async def restart(number):
+        at = (datetime.now(UTC) - timedelta(minutes=40 - 10 * number)).strftime("%Y-%m-%dT%H:%M:%SZ")
+        ended = {"terminated": {"exitCode": 1, "reason": "Error", "startedAt": at, "finishedAt": at}}
+        app = {"name": "app", "ready": True, "restartCount": number, "lastState": ended}
+        app["state"] = {"running": {"startedAt": at}}
+        await report(
+            "pod/flaky", phase="Running", conditions=[{"type": "Ready", "status": "True"}], containerStatuses=[app]
+        )
+
+    try:
+        await restart(1)
+        async with Bot(slack, tmp_path, config, account) as bot:
+
+            async def sees():
+                return "🟢 workloads" in text_of(await bot.talk(namespace).ask("status"))
+
+            await eventually(sees, every=1)
+            await restart(2)
+            await restart(3)
+            await alert_about(slack, channel_of(namespace), "P3: 3 restarts in the last hour")
+            await report("node/node-4", conditions=[{"type": "Ready", "status": "Unknown", "message": "It is silent."}])
+            await alert_about(slack, OPS, "Node node-4 has been NotReady")
+    finally:
+        await lab.kubectl("", "delete node node-4")
 
 
 async def test_one_cause_across_teams_and_the_patrol(lab, account, slack, new_namespace, tmp_path):
@@ -154,3 +194,25 @@ async def test_two_clusters_one_of_which_restarts_and_then_dies(lab, start_lab, 
 
         await eventually(blind, every=2)
         assert "Resolved" not in text_of(alert)
+
+
+async def test_a_group_of_alerts_a_deleted_message_and_one_blind_team(lab, slack, new_namespace, tmp_path):
+    seen, unseen = new_namespace(), new_namespace()
+    account = await lab.install({"replicas": 0, "rbac": {"namespaces": [seen]}}, "half-blind")
+    bot = Bot(slack, tmp_path, watching(seen, unseen), account, {"FIRSTFIVE_ALERT_TOKEN": "t"})
+    async with bot, aiohttp.ClientSession(headers={"Authorization": "Bearer t"}, raise_for_status=True) as session:
+
+        async def fire(**severities):
+            labels = [{"alertname": name, "severity": level, "namespace": seen} for name, level in severities.items()]
+            alerts = [{"status": "firing", "labels": each} for each in labels]
+            await session.post(f"{bot.url}/alerts", json={"groupKey": "g", "alerts": alerts})
+
+        await fire(Throttled="warning")
+        first = await alert_about(slack, channel_of(seen), "P2: Throttled")
+        await fire(Throttled="warning", PaymentsDown="critical")
+        await bot.talk(seen, first["ts"]).shows("This is now P1: PaymentsDown")
+        slack.messages.remove(first)
+        await fire(QueueFull="warning")
+        await alert_about(slack, channel_of(seen), "P2: QueueFull")
+        assert unseen not in text_of(await bot.talk(seen).ask("status", "🟢"))
+        await bot.talk(unseen).ask("status", "Blind")
