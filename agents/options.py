@@ -112,7 +112,8 @@ def explain(error: ValidationError) -> str:
     first = error.errors()[0]
     place = ".".join(str(part) for part in first["loc"] if part != "[key]")
     said = {
-        "extra_forbidden": "there is no such setting",
+        "extra_forbidden": "there is no such setting"
+        + "; write a.b as b indented under a" * ("." in "".join(map(str, first["loc"]))),
         "model_type": "expected indented key: value lines",
     }.get(first["type"], first["msg"].removeprefix("Value error, "))
     return f"{place}: {said}" if place else said

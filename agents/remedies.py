@@ -1,10 +1,11 @@
 """The changes that can be proposed. Data only: nothing here can touch a cluster."""
 
 import json
+import re
 import shlex
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model_validator
 
 from agents.cluster.differences import Named, parse_path
 from agents.cluster.kinds import ROLLOUT_KINDS
@@ -34,9 +35,18 @@ APPLIES_TO: dict[str, tuple[str, ...]] = {
 Count = Annotated[int, Field(ge=0, le=10_000)]
 Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$", max_length=253)]
 Value = Annotated[str, Field(max_length=100_000)]
-Amounts = dict[
-    Literal["cpu", "memory", "ephemeral-storage"], Annotated[str, Field(pattern=r"^[0-9.]{1,12}[a-zA-Z]{0,2}$")]
-]
+
+
+def _sensible(amounts: dict[str, str]) -> dict[str, str]:
+    """Kubernetes takes memory=512 as bytes and 512m as half a byte, which nobody means."""
+    for name, amount in amounts.items():
+        shape, example = (r"m?", "500m or 2") if name == "cpu" else (r"[KMGT]i|[kMGT]|(?<=\d{7})", "512Mi or 2Gi")
+        if not re.fullmatch(rf"\d{{1,12}}(?:\.\d{{1,3}})?(?:{shape})", amount, re.A):
+            raise ValueError(f"{amount[:20]} is not an amount of {name}, such as {example}")
+    return amounts
+
+
+Amounts = Annotated[dict[Literal["cpu", "memory", "ephemeral-storage"], str], AfterValidator(_sensible)]
 
 
 class Proposal(BaseModel):

@@ -43,7 +43,7 @@ async def story(lab, bot, namespace, restart):
 
     trail = text_of(*await bot.audit(namespace))
     assert f"Asked for by @cal ({CAL}), approved by @ana ({ANA})" in trail
-    assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d verified", trail) and f"refused by @cal ({CAL})" in trail
+    assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d verified", trail) and f"refused a click by @cal ({CAL})" in trail
     assert f"Deployment {namespace}/checkout on lab" in trail and f"+ {IMAGE}:v1" in trail
     return talk
 
@@ -104,19 +104,11 @@ async def demo(*arguments, env=None):
     return process, said.split()[-1]
 
 
-def leftovers(folder):
-    return {
-        *Path("/sys/fs/cgroup").glob("*/firstfive-*"),
-        *Path("/sys/fs/cgroup").glob("firstfive-*"),
-        *folder.glob("firstfive-*"),
-    }
-
-
 async def test_through_the_demo_page(lab, tmp_path_factory):
     folder = tmp_path_factory.mktemp("d")  # short, since the cluster keeps a Unix socket in it
-    before = leftovers(folder)
     process, url = await demo(env={"TMPDIR": str(folder)})
     try:
+        cgroups = next(folder.glob("*/cgroups")).read_text().split()
         async with async_playwright() as playwright:
             browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = await browser.new_page()
@@ -139,7 +131,7 @@ async def test_through_the_demo_page(lab, tmp_path_factory):
         process.send_signal(signal.SIGINT)
         said = (await process.communicate())[0].decode()
     assert process.returncode == 0 and "Traceback" not in said and '"error"' not in said, said
-    assert leftovers(folder) == before
+    assert cgroups and not any(map(os.path.exists, cgroups)) and not list(folder.iterdir())
 
 
 async def test_the_demo_keeps_to_a_namespace_of_its_own_in_another_cluster(lab):

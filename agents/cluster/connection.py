@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -53,6 +54,8 @@ class Connection:
                 self.namespace = loader.current_context["context"].get("namespace", "")
             self._tls = self._tls_context()
         except (config.ConfigException, yaml.YAMLError, OSError, TypeError, AttributeError, ValueError) as error:
+            if context and f"name {context} in" in str(error):
+                raise Refusal(f"{path} has no context {context}. `kubectl config get-contexts` lists them.") from None
             # YAML errors quote the file, which holds credentials.
             why = str(error) if isinstance(error, config.ConfigException | OSError) else "it is not a kubeconfig file"
             raise Refusal(
@@ -127,7 +130,8 @@ class Connection:
             return ApiError(401, f"The API server refused the credentials of {self.context}. Renew them and try again.")
         text = (await response.content.read(65536)).decode(errors="replace")
         try:
-            return ApiError(response.status, json.loads(text)["message"])
+            # A patch that does not decode is quoted whole, ahead of the reason.
+            return ApiError(response.status, re.sub(r'Invalid value: "\{.*\}": ', "", json.loads(text)["message"]))
         except (ValueError, KeyError, TypeError):
             return ApiError(response.status, f"HTTP {response.status}: {text[:200].strip()}")
 

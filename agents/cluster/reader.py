@@ -7,7 +7,7 @@ from typing import Any
 from agents.cluster import logs
 from agents.cluster.connection import ApiError, Connection
 from agents.cluster.kinds import KINDS, Kind, checked, kind_called
-from agents.cluster.objects import Obj, dig, name_of, namespace_of
+from agents.cluster.objects import Obj, dig, labels_of, name_of, namespace_of
 from agents.cluster.queries import Discovery, Get, Logs, Query, Rows, Select
 from agents.cluster.redaction import Redactor
 from agents.cluster.scope import Scope
@@ -105,7 +105,11 @@ class Reader:
         params = {"labelSelector": query.labels, "fieldSelector": query.fields, "limit": "250", "continue": token}
         table: Obj = await self._connection.get(query.kind.path(query.namespace, name), {} if name else params, TABLE)
         table["rows"] = [
-            {"namespace": namespace_of(row["object"]), "cells": self.redactor.object(row["cells"])}
+            {
+                "namespace": namespace_of(row["object"]),
+                "labels": labels_of(row["object"]),
+                "cells": self.redactor.object(row["cells"]),
+            }
             for row in table["rows"] or []
             if self.sees(query.kind, row["object"])
         ]

@@ -226,7 +226,11 @@ class Walk:
         if not dig(service, "spec.selector"):
             return
         pods, workloads = services.pods_behind(evidence, service), self.behind(service)
-        if pods.none and not workloads:
+        if (
+            pods.none
+            and not workloads
+            and all(evidence.select(kind, namespace_of(service)).known for kind in ROLLOUT_KINDS)
+        ):
             yield services.selects_nothing(evidence, service)
         serving = any(map(is_ready, pods))
         for workload in workloads:

@@ -68,10 +68,10 @@ def blame_revision(
     relevant.sort(key=lambda each: (each.path[0] == "metadata", not set(each.path) & set(finding.fields[:1])))
     if not relevant:
         return finding
-    when = span((evidence.now - current.created).total_seconds())
-    heading = (
-        f"Revision {good.number} → {current.number}, {when} ago" + f"; revision {good.number} still serves" * serving
-    )
+    # A revision that is rolled back to keeps its old date, so then its pods tell when.
+    dates = [current.created] if current.created >= good.created else [created(p) for p in pods if current.made(p)]
+    when = f", {span((evidence.now - min(dates)).total_seconds())} ago" if dates else ""
+    heading = f"Revision {good.number} → {current.number}{when}" + f"; revision {good.number} still serves" * serving
     return replace(
         finding,
         cause=f"{finding.cause} Revision {current.number} {listed(map(_sentence, relevant), 2)}.",

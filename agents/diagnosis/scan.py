@@ -21,6 +21,7 @@ from agents.cluster.selectors import pairs, selects
 from agents.diagnosis.checks import routes, scaling, services, volumes
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import SEVERITIES, Finding, Severity, listed
+from agents.errors import Refusal
 
 _MOST_NAMESPACES = 50
 
@@ -125,7 +126,7 @@ def _namespace(evidence: Evidence, namespace: str) -> Iterator[Finding | None]:
 def weak_spots(evidence: Evidence, namespace: str) -> list[Finding]:
     """Worst first. With no namespace, all that are in scope."""
     if namespace and evidence.absent("Namespace", "", namespace):
-        evidence.unchecked[f"namespace {namespace}"] = "it does not exist"
+        raise Refusal(f"There is no namespace {namespace}. Leave it out to scan all.")
     names = [namespace] if namespace else evidence.names("Namespace")
     if len(names) > _MOST_NAMESPACES:
         evidence.unchecked[f"{len(names) - _MOST_NAMESPACES} more namespaces"] = "scan them by name"

@@ -26,6 +26,7 @@ _RARER = tuple(
         "ConfigMap",
     )
 )
+_ENVIRONMENTS = frozenset({"prod", "production", "staging", "stage", "dev", "qa", "uat", "test"})
 _MOST_NAMES = 3
 _MOST_CUSTOM_KINDS = 40
 _EVERYWHERE = re.compile(
@@ -176,6 +177,15 @@ def _settled(subject: Subject, home: str) -> Subject:
     return subject
 
 
+def _placed(subject: Subject, words: Words) -> Subject:
+    """Says so when "in staging" is answered from somewhere that is not called that."""
+    for obj in subject.objects[:1]:
+        for word in _ENVIRONMENTS.intersection(words.placed):
+            if word[:4] not in namespace_of(obj):
+                subject.guessed = f"{subject.guessed} I know no place called {word}; this is {ref_of(obj)}.".strip()
+    return subject
+
+
 def _namespace(evidence: Evidence, words: Words) -> tuple[str, str, bool]:
     """The namespace, the word that named it, and whether it was plainly meant as one."""
     names = evidence.names("Namespace")
@@ -232,7 +242,7 @@ def find(evidence: Evidence, question: str, earlier: Sequence[Ref] = (), home: s
         hint = near_miss(missing[0], evidence.names("Namespace"))
         return Subject(problem=f"There is no namespace {missing[0]} that I can see from here ({evidence.scope}).{hint}")
     if subject:
-        return subject if subject.url or subject.choices else _settled(subject, home)
+        return _placed(subject if subject.url or subject.choices else _settled(subject, home), words)
     unknown = next(
         (each for each in words.subjects if each in words.unusual and each != word and not kind_called(each)), ""
     )

@@ -38,6 +38,9 @@ class Diagnosis:
         alone = self.findings and not (self.surveyed and (len(self.findings) > 1 or self.findings[0].also))
         return self.findings[0].remedy if alone else None
 
+    def without_remedy(self) -> "Diagnosis":
+        return replace(self, findings=[replace(each, remedy=None) for each in self.findings])
+
     def brief(self) -> str:
         """For a model, which pays by the byte."""
         lines = [f"Verdict: {self.verdict}", f"About: {listed(self.about)}"]

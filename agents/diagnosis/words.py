@@ -27,7 +27,7 @@ ORDINARY = frozenset(
     they thing things think this those time timing to today tonight too traffic trouble try unavailable unhealthy
     unready up us users very warning was wasn way we weird well went were what whats when where which while who whole
     why will with without won wont work worked working workload workloads works would wrong wtf yes yesterday yet you
-    your zero""".split()
+    your zero first second third rest bump raise increase lower""".split()
 )
 _TOKEN = re.compile(r"[a-z0-9](?:[a-z0-9._/:-]*[a-z0-9])?|-n(?![a-z])")
 _URL = re.compile(r"(?:https?://)?((?:[a-z0-9-]+\.)+[a-z]{2,})(?::\d+)?(/[^\s?#\"'`>)]*)?")

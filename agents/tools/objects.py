@@ -1,13 +1,15 @@
 """Reading objects: get, describe, events and rollout. The docstrings are what a model sees."""
 
 import json
+import re
 from typing import Literal
 
 from agents.cluster.kinds import KINDS, ROLLOUT_KINDS, WORKLOAD_KINDS, Kind, checked
-from agents.cluster.objects import Obj, annotations_of, containers_of, name_of, namespace_of
+from agents.cluster.objects import Obj, annotations_of, containers_of, dig, name_of, namespace_of
 from agents.cluster.queries import Get, Select
 from agents.cluster.readiness import readiness
 from agents.cluster.revisions import history, history_query
+from agents.cluster.selectors import pairs
 from agents.diagnosis import names
 from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import listed
@@ -17,6 +19,7 @@ from agents.tools.formats import as_yaml, columns, events_table
 from agents.tools.turn import current, tool
 
 _MOST_ROWS = 500
+_MOST_EVENTS = 1000
 _MOST_PAGES = 20
 _MOST_OBJECTS = 20
 _ALL = ("Pod", "Service", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob")
@@ -56,7 +59,7 @@ async def any_kind(kind: str, name: str, namespace: str, kinds: tuple[str, ...])
     return await one(KINDS[found], name, namespace)
 
 
-async def _table(query: Select, name: str, wide: bool) -> str:
+async def _table(query: Select, name: str, output: str) -> str:
     rows: list[Obj] = []
     token = ""
     for _ in range(_MOST_PAGES):
@@ -64,10 +67,14 @@ async def _table(query: Select, name: str, wide: bool) -> str:
         rows += table["rows"]
         if not (token := table["metadata"].get("continue", "")) or len(rows) >= _MOST_ROWS:
             break
-    shown = [i for i, column in enumerate(table["columnDefinitions"]) if wide or not column["priority"]]
+    shown = [i for i, column in enumerate(table["columnDefinitions"]) if output == "wide" or not column["priority"]]
     lead = query.kind.namespaced and not query.namespace
     heading = ["namespace"] * lead + [table["columnDefinitions"][i]["name"] for i in shown]
-    text = columns(heading, ([row["namespace"]] * lead + [row["cells"][i] for i in shown] for row in rows))
+    labels = output == "labels"
+    cells = (
+        [row["namespace"]] * lead + [row["cells"][i] for i in shown] + [pairs(row["labels"])] * labels for row in rows
+    )
+    text = columns(heading + ["labels"] * labels, cells)
     more = "[There are more. Narrow it with a namespace or a selector.]\n" * bool(token)
     return more + (text if rows else f"No {query} {'so far' if token else 'found'}.")
 
@@ -79,7 +86,7 @@ async def get(
     namespace: str = "",
     selector: str = "",
     field_selector: str = "",
-    output: Literal["table", "wide", "yaml", "json"] = "table",
+    output: Literal["table", "wide", "labels", "yaml", "json"] = "table",
 ) -> str:
     """kubectl get, for any kind but Secrets. Namespace "*" means all."""
     kinds = (
@@ -97,8 +104,8 @@ async def get(
             field_selector,
             _MOST_OBJECTS,
         )
-        if output in ("table", "wide"):
-            parts.append(await _table(query, name, output == "wide"))
+        if output not in ("yaml", "json"):
+            parts.append(await _table(query, name, output))
             continue
         found = obj or await current().reader.select(query)
         parts += [f"[Only the first {_MOST_OBJECTS} are read.]"] * (
@@ -112,26 +119,27 @@ async def get(
 async def describe(kind: str, name: str, namespace: str = "") -> str:
     """One object in full, with its events."""
     obj = await any_kind(kind, name, namespace, (*WORKLOAD_KINDS, "Pod", "Service"))
-    about = Select(
-        KINDS["Event"],
-        namespace_of(obj),
-        fields=f"involvedObject.name={name_of(obj)},involvedObject.kind={obj['kind']}",
-        limit=200,
-    )
     # Events first: they are what the size cap should spare.
-    return f"{events_table(await current().reader.select(about))}\n\n{as_yaml(obj)}"
+    return f"{await events(namespace_of(obj) or '*', name_of(obj))}\n\n{as_yaml(obj)}"
 
 
 @tool
 async def events(namespace: str = "", name: str = "", warnings_only: bool = False) -> str:
-    """Recent events, newest first, optionally about one object."""
-    terms = [f"involvedObject.name={checked(name)}"] if name else []
-    query = Select(
-        KINDS["Event"], place(namespace), fields=",".join(terms + ["type=Warning"] * warnings_only), limit=1000
-    )
-    found = await current().reader.select(query)
-    more = "[Only the first 1000 were read. Name an object or a namespace.]\n" * (len(found) >= query.limit)
-    return more + events_table(found, with_namespace=not query.namespace)
+    """Recent events, newest first, optionally about one object and its pods."""
+
+    async def matching(*terms: str) -> list[Obj]:
+        fields = ",".join([*terms, *["type=Warning"] * warnings_only])
+        return await current().reader.select(
+            Select(KINDS["Event"], place(namespace), fields=fields, limit=_MOST_EVENTS)
+        )
+
+    found = await matching("involvedObject.kind=Pod") if name else await matching()
+    more = f"[Only the first {_MOST_EVENTS} were read. Name a pod or a namespace.]\n" * (len(found) >= _MOST_EVENTS)
+    if name:
+        of_its_pods = re.compile(rf"{re.escape(checked(name))}(?:-[bcdfghj-np-tv-z2-9]{{5,10}}|-\d+){{1,2}}")
+        found = [each for each in found if of_its_pods.fullmatch(dig(each, "involvedObject.name", ""))]
+        found += await matching(f"involvedObject.name={name}")
+    return more + events_table(found, with_namespace=not place(namespace))
 
 
 @tool

@@ -197,7 +197,7 @@ async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rule
         ):
             await ledger.end(current, "not applied", f"The API server refused it: {error}")
         elif current.state == "executing":
-            detail = "I cannot read it back from the API server, so I do not know yet whether it was applied. I keep looking."
+            detail = "I cannot read it back, so I do not know yet whether it was applied. I keep looking."
             await ledger.move(
                 current, "" if current.detail == detail else "unknown", detail=detail, due=time.time() + _RETRY_IN
             )

@@ -147,6 +147,7 @@ class Planner:
         warnings, watched = await gather(
             Reader(cluster.reads, self.scope(origin)), Evidence(self.scope(origin)), consequences
         )
+        warnings[:0] = ["This brings back what was there before, including any fault."] * bool(draft.undoes)
         protected = Scope((*rules.protected_namespaces, OWN_POD.namespace))
         now = time.time()
         plan = Plan(
@@ -174,6 +175,10 @@ class Planner:
             for other in await transaction.rivals(plan, "pending"):
                 if other.origin.thread == origin.thread and other.expires > now and _same(plan, other):
                     return other, False
+            if frozen_by := await transaction.frozen_by(plan):
+                plan = plan.but(
+                    warnings=[f"{frozen_by} froze changes. This needs an “unfreeze” first.", *plan.warnings]
+                )
             return await transaction.save(plan.but(detail=plan.origin.reason), "proposed", origin.requester), True
 
 

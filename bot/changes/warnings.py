@@ -1,5 +1,6 @@
 """What will bite if this is approved. Pure."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,6 +11,7 @@ from agents.cluster.revisions import Revision, is_serving
 from agents.diagnosis.checks import scaling
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import count, listed
+from bot.changes.diffs import leaves
 from bot.changes.plan import Request
 
 
@@ -49,6 +51,10 @@ def _evictions(evidence: Evidence, pods: list[Obj], own_pod: Ref) -> Iterator[st
         yield "This evicts firstfive itself. The card goes quiet until it is back."
 
 
+def _repository(image: str | None) -> str:
+    return re.sub(r"(?::[\w.-]+)?(?:@.*)?$", "", image or "", count=1)
+
+
 def _rollout(evidence: Evidence, live: Obj, request: Request, revision: Revision | None) -> Iterator[str]:
     if "spec.replicas" in request.expected:
         for hpa in evidence.select("HorizontalPodAutoscaler", live["metadata"]["namespace"]):
@@ -75,6 +81,9 @@ def _rollout(evidence: Evidence, live: Obj, request: Request, revision: Revision
         else:
             together = " all at once (Recreate)" * (dig(live, "spec.strategy.type") == "Recreate")
             yield f"Restarts {count(max(0, wanted_pods(live) - kept), 'pod')}{together}."
+        for path, image in request.expected.items():
+            if path.endswith("].image") and (old := _repository(leaves(live).get(path))) != _repository(image):
+                yield f"This changes the image's repository, not only its tag: it was {old or 'not set'}."
         if revision and not is_serving(revision, pods):
             yield f"Revision {revision.number} has no ready pod now, so it is not known to be healthy."
 

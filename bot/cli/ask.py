@@ -4,7 +4,7 @@ import json
 import logging
 import warnings
 from contextlib import aclosing
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,8 @@ async def _follow(command: commands.Command, turn: Turn) -> tuple[dict[str, Any]
         )
         answer = "\n\n".join(f"{each.title}\n{each.text}" for each in sources)
         return {"verdict": verdict, "answer": answer or None}, [Text(verdict), Code(answer)]
+    if command.name in ("scan", "audit"):
+        raise Refusal(f"That is a command of its own: firstfive {command.name} {command.argument}")
     raise Refusal(f'“{command.name}” works only in Slack. Here, ask a question, as in: firstfive ask "what is broken?"')
 
 
@@ -102,8 +104,8 @@ async def run(question: str, as_json: bool, context: str | None, config: Path | 
             result = Diagnosis("").as_json() | {"answer": None} | extra
         else:
             diagnosis = await diagnose(turn.reader, question, home=connection.namespace)
-            if diagnosis.findings and commands.rules_out_changes(question):
-                diagnosis = replace(diagnosis, findings=[replace(each, remedy=None) for each in diagnosis.findings])
+            if commands.rules_out_changes(question):
+                diagnosis = diagnosis.without_remedy()
             result, parts = diagnosis.as_json() | {"answer": None if models else NO_MODEL}, []
             if not as_json:
                 fix = _fix(diagnosis.remedy) if diagnosis.remedy else []

@@ -16,10 +16,15 @@ from bot.store.database import Database
 
 
 async def run(words: str) -> bool:
+    first, _, rest = words.lstrip("-").partition(" ")
+    if first == "scan":
+        raise Refusal(f"That is a command of its own: firstfive scan {rest}")
+    if first == "help":
+        show(*trail.HELP.parts[:2], Small("Here, write “firstfive audit” for “/k8s-audit”."))
+        return True
     async with aclosing(Database.from_environment()) as database:
         if database.is_sqlite and not Path(database.url.database or "").exists():
             raise Refusal(f"There is no database at {database.url.database}. Set DATABASE_URL to the bot's.")
-        first, _, rest = words.lstrip("-").partition(" ")
         try:
             if first == "verify":
                 intact, said = await Trail(database).verify(rest.strip())

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TextIO
 
 import rattler
 from rattler.exceptions import GatewayError, InstallerError, SolverError
@@ -32,12 +33,17 @@ def cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "firstfive"
 
 
+def _lock(name: str) -> TextIO:
+    """Held until it is closed, so that two first runs do not unpack into one folder."""
+    cache().mkdir(parents=True, exist_ok=True)
+    fcntl.flock(lock := (cache() / f"{name}.lock").open("w"), fcntl.LOCK_EX)
+    return lock
+
+
 async def from_conda_forge(name: str, packages: Sequence[str], progress: Progress) -> Path:
     """The folder that holds these packages, fetched on first use."""
     prefix = cache() / name
-    cache().mkdir(parents=True, exist_ok=True)
-    with (cache() / f"{name}.lock").open("w") as lock:
-        await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
+    with await asyncio.to_thread(_lock, name):
         done = prefix / ".complete"
         if done.exists() and done.read_text() == " ".join(packages):
             return prefix
@@ -61,11 +67,10 @@ async def from_conda_forge(name: str, packages: Sequence[str], progress: Progres
 def from_apt(name: str, packages: Sequence[str], progress: Progress) -> Path:
     """Downloads with a package index of our own, and unpacks without installing. Does nothing without apt."""
     prefix = cache() / name
-    if prefix.exists() or not shutil.which("apt-get"):
-        return prefix
-    progress(f"Downloading {' and '.join(packages)} into {prefix} (first run only)")
-    cache().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache()) as scratch:
+    with _lock(name), tempfile.TemporaryDirectory(dir=cache()) as scratch:
+        if prefix.exists() or not shutil.which("apt-get"):
+            return prefix
+        progress(f"Downloading {' and '.join(packages)} into {prefix} (first run only)")
         Path(scratch, "lists/partial").mkdir(parents=True)
         apt = ["apt-get", "-qq", f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}"]
         try:

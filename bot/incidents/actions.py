@@ -1,6 +1,7 @@
 """Typed commands in Slack. None of them involves a model."""
 
 import asyncio
+import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +16,7 @@ from agents.errors import Refusal
 from agents.tools.knowledge import NOTHING_DOCUMENTED
 from bot.changes import freezes
 from bot.incidents import trail, typed, views
-from bot.incidents.commands import Builtin
+from bot.incidents.commands import IT, Builtin
 from bot.incidents.desk import Asking, Desk, Job
 from bot.incidents.kubectl import Change, Read
 from bot.messages import Code, Message, Part, Small, Text, plain
@@ -26,6 +27,9 @@ _OTHER_CLUSTER_TIME = 2
 
 async def read(desk: Desk, asking: Asking, command: Read) -> str:
     turn = desk.turn(asking)
+    if asking.it:
+        named = {key: asking.it for key in ("name", "target") if command.arguments.get(key) == IT}
+        command = replace(command, arguments=command.arguments | named)
     output = await typed.read(command, turn)
     await desk.chat.post(
         asking.thread, Message(f"Output of {command.tool}", [Code(output), Small(f"Cluster {asking.cluster}")])
@@ -59,6 +63,9 @@ async def _everywhere(desk: Desk, asking: Asking, command: Change) -> tuple[list
 
 
 async def change(desk: Desk, asking: Asking, command: Change, job: Job) -> str:
+    if command.name == IT:
+        line = re.sub(rf"\b(?:{IT}|that|this)\b|$", f" {asking.it or 'NAME'} ", job.text, count=1, flags=re.I)
+        raise Refusal(f"A change needs the exact name. Say: {shorten(line, 200)}")
     if job.pick:
         target = job.pick[1]
     else:
@@ -166,7 +173,9 @@ async def builtin(desk: Desk, asking: Asking, command: Builtin) -> str:
             return await desk.offer(asking.thread, desk.planner.undo(done[-1], origin))
         case "stop":
             await desk.memory.touch(asking.thread, stopped=time.time())
-            message = plain("Stopped. A change that is already approved carries on; “freeze” prevents new ones.")
+            message = plain("Stopped. A card stays open until you click Reject, and an approved change carries on.")
+        case "thanks":
+            message = plain("Any time. “write that up” gives you an incident note.")
         case "freeze" | "unfreeze":
             message = await _freeze(desk, asking, command)
         case "status":

@@ -19,19 +19,29 @@ class Builtin:
 
 Command = Read | Change | Builtin | Refusal
 _PLACE = r"(?: (?:in |-n )?(?P<argument>[a-z0-9*-]+(?: on \S+)?))?"
-_ALL = r"(?: (?:all|everything|changes|it|now))*"
+_ALL = r"(?: (?:all|everything|changes|deploys|it|now))*"
 _BUILTINS = {
     "help": r"help|\??|hi|hello|what can you do\??",
     "stop": r"stop|cancel",
+    "thanks": r"(?:ok(?:ay)?,? )?(?:thanks?(?: you)?|thx|ty|cheers)",
     "status": r"status",
     "undo": r"undo(?: that| it)?",
     "freeze": rf"freeze{_ALL}{_PLACE}",
     "unfreeze": rf"(?:unfreeze|thaw){_ALL}{_PLACE}",
     "scan": rf"(?:audit )?scan{_PLACE}",
-    "audit": r"(?:/k8s-)?audit(?: (?P<argument>.*))?",
+    "audit": r"(?:/k8s-)?audit(?: (?P<argument>.*))?|who (?:approved|rejected) .*",
     "search": r"(?:runbooks?|search)(?: for| on)?:? (?P<argument>.+)",
     "note": r"(?:incident )?note|summary|summari[sz]e(?: this| that| it)?|post-?mortem|write(?: this| that| it)? ?-?up",
 }
+IT = "it"  # stands for what the thread is about
+_SHORTHANDS = (
+    (r"^roll back\b", "rollback"),
+    (r"^roll (\S+) back\b", r"rollback \1"),
+    (r"^(?:show )?(?:me )?(?:the |its )?(logs|describe|rollback|restart)(?: that| this)?[.!?]?$", rf"\1 {IT}"),
+)
+_WANTS_A_CHANGE = re.compile(
+    r"\W*(restart|scale|rollback|roll back|set|patch|bump|raise|increase|lower|give it)\b", re.I
+)
 _RULED_OUT = re.compile(
     r"\b(?:don['’]?t|do not|never|no need to|without|not to|shouldn['’]?t|must not)\W+(?:\w+\W+){0,2}?"
     r"(?:restart|roll|scal|chang|touch|fix|drain|evict|cordon|patch|set\b|undo|revert|paus|resum|suspend|trigger|propos)",
@@ -44,6 +54,11 @@ def rules_out_changes(text: str) -> bool:
     return bool(_RULED_OUT.search(text))
 
 
+def change_wanted(text: str) -> str:
+    """The verb of a message that starts like a change, for one that turned out to be no command."""
+    return match[1].lower().replace(" ", "") if (match := _WANTS_A_CHANGE.match(text)) else ""
+
+
 def parse(text: str) -> Command | None:
     """None for a question. A `Refusal` for a command that we will not or cannot follow."""
     line = re.sub(r"^(?:please|pls)[ ,]+|,? (?:please|pls)[.!]?$", "", text.strip().strip("`").strip(), flags=re.I)
@@ -51,8 +66,11 @@ def parse(text: str) -> Command | None:
     for name, pattern in _BUILTINS.items():
         if match := re.fullmatch(pattern, line.rstrip(".!"), re.I):
             return Builtin(name, match.groupdict().get("argument") or "")
-    line = re.sub(r"^roll back\b", "rollback", line, flags=re.I)
+    for pattern, meant in _SHORTHANDS:
+        line = re.sub(pattern, meant, line, flags=re.I)
     first, _, rest = line.partition(" ")
+    if first.lower() in ("freeze", "unfreeze") and not line.endswith("?"):
+        return Refusal(f"I did nothing. Say only “{first.lower()}”, or “{first.lower()} NAMESPACE”.")
     pasted = first.lower() in ("kubectl", "k")
     if not (pasted or first.lower() in kubectl.VERBS) or (not pasted and line.endswith("?")):
         return None

@@ -70,6 +70,11 @@ class Asking:
         place = next((ref.name if ref.kind == "Namespace" else ref.namespace for ref in self.topic.about), "")
         return place if self.topic.cluster == self.cluster and self.channel.scope.allows(place) else ""
 
+    @property
+    def it(self) -> str:
+        """The name of what the thread is about."""
+        return next((ref.name for ref in self.topic.about if ref.namespace and self.home), "")
+
     def origin(self, reason: str) -> Origin:
         return Origin(cluster=self.cluster, thread=self.thread, requester=self.person, reason=reason)
 

@@ -110,6 +110,7 @@ def _flags() -> _Flags:
     for names in (
         "--all-namespaces -A",
         "--previous -p",
+        "--show-labels",
         "--no-headers",
         "--ignore-daemonsets",
         "--delete-emptydir-data",
@@ -226,7 +227,7 @@ def _read(verb: str, words: list[str], flags: argparse.Namespace) -> tuple[str, 
             options = {
                 "selector": flags.selector,
                 "field_selector": flags.field_selector,
-                "output": flags.output or "table",
+                "output": flags.output or ("labels" if flags.show_labels else "table"),
             }
             return "get", {"kind": kind.lower(), "name": "".join(names), **options}
         case "describe", [*kinds, name] if len(kinds) < 2:

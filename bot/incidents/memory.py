@@ -38,6 +38,7 @@ class Incident:
     at: datetime
     verdict: str
     subject: str
+    code: str
 
 
 def subject_of(ref: Ref, cluster: str) -> str:
@@ -45,7 +46,9 @@ def subject_of(ref: Ref, cluster: str) -> str:
 
 
 def _incident(row: Row[*tuple[object, ...]]) -> Incident:
-    return Incident(Thread(*row.thread.split(":")), datetime.fromtimestamp(row.at, UTC), row.verdict, row.subject)
+    return Incident(
+        Thread(*row.thread.split(":")), datetime.fromtimestamp(row.at, UTC), row.verdict, row.subject, row.code
+    )
 
 
 def _today() -> str:

@@ -45,24 +45,28 @@ def write(
         for key, text in _PROSE.findall(prose)
         if UNKNOWN not in text.lower()[:20]
     }
-    events = [(stamp(each.at), f"Found: {each.verdict}") for each in incidents]
+    events = [(stamp(each.at), f"Found {each.code} in {each.subject}") for each in incidents]
     events += [
         (each.at, f"“{each.title}” {each.event}" + f" by @{each.actor_name}" * bool(each.actor_id))
         for each in entries
-        if each.event != "executing"
+        if each.event not in ("executing", "refused")
     ]
     applied = [plan for plan in plans if plan.applied]
     outcome = (
-        f" “{applied[-1].title}” was applied, and is {applied[-1].state}."
+        f" “{applied[-1].title}” was applied. Outcome: {applied[-1].state}."
         if applied
         else " No change was made from this thread."
     )
     # Prose about an incident for which nothing was found would be invention.
     said = said if incidents else {}
+    short = [each[0] for each in re.finditer(r"\w+ \S+: (\d+) of (\d+) pods ready", findings) if each[1] != each[2]]
     sections = {
         "subject": _literal(listed(each.subject for each in incidents)),
-        "summary": _literal(said.get("summary") or (incidents[0].verdict + outcome if incidents else "")),
-        "impact": _literal(said.get("impact") or "; ".join(re.findall(r"\w+ \S+: \d+ of \d+ pods ready", findings))),
+        "summary": _literal(
+            said.get("summary")
+            or (incidents[0].verdict.split(". ")[0].rstrip(".") + "." + outcome if incidents else "")
+        ),
+        "impact": _literal(said.get("impact") or "; ".join(short)),
         "timeline": _bullets(
             [f"{at[:19].replace('T', ' ')} {what}" for at, what in sorted(events, key=lambda each: each[0])]
         ),

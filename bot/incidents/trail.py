@@ -105,7 +105,8 @@ def _plan_parts(entries: list[Entry]) -> list[Part]:
     )
     lines = []
     for entry in reversed(entries):
-        who = f" by @{entry.actor_name} ({entry.actor_id})" if entry.actor_id else ""
+        by = "a click by" if entry.event == "refused" else "by"
+        who = f" {by} @{entry.actor_name} ({entry.actor_id})" if entry.actor_id else ""
         detail = f": {shorten(entry.detail, 130)}" if entry.detail else ""
         lines.append(f"#{entry.id} {entry.at[:19].replace('T', ' ')} {entry.event}{who}{detail}")
     diff = latest.diff.splitlines()

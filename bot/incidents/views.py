@@ -81,7 +81,8 @@ def evidence_parts(finding: Finding) -> list[Part]:
 
 def verdict_parts(diagnosis: Diagnosis) -> list[Part]:
     findings = diagnosis.findings
-    parts: list[Part] = [Text(f"{_MARKS[diagnosis.healthy]} ", Bold(diagnosis.verdict))]
+    mark = SEVERITY_MARKS.get(findings[0].severity, "🟠") if findings else _MARKS[diagnosis.healthy]
+    parts: list[Part] = [Text(f"{mark} ", Bold(diagnosis.verdict), diagnosis.guessed and f"\n{diagnosis.guessed}")]
     if findings and (len(findings) == 1 or not diagnosis.surveyed):
         parts += evidence_parts(findings[0])
     rest = (
@@ -102,9 +103,7 @@ def verdict_parts(diagnosis: Diagnosis) -> list[Part]:
 
 
 def footer(diagnosis: Diagnosis, cluster: str, *more: str) -> Small:
-    return Small(
-        " · ".join(filter(None, [f"Cluster {cluster}", listed(diagnosis.about[:1]), diagnosis.guessed, *more]))
-    )
+    return Small(" · ".join(filter(None, [f"Cluster {cluster}", listed(diagnosis.about[:1]), *more])))
 
 
 def source_span(source: Source) -> str | Link:

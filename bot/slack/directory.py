@@ -76,7 +76,7 @@ class Directory:
             )
         except SlackRefused:
             return ""  # the question is still worth answering by itself
-        return redact(flattened(replies["messages"][0])[:8000])
+        return redact(flattened(replies["messages"][0], self.me["user_id"])[:8000])
 
     def link_to(self, thread: Thread) -> str:
         return f"{self.me['url']}archives/{thread.channel}/p{thread.ts.replace('.', '')}"

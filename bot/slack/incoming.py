@@ -48,7 +48,7 @@ def _words(value: Any, depth: int = 0) -> Iterator[str]:
             yield from _words(value.get(key), depth + 1)
 
 
-def flattened(post: dict[str, Any]) -> str:
+def flattened(post: dict[str, Any], me: str) -> str:
     """Alertmanager, Grafana and PagerDuty leave a post's text empty and put the alert in attachments or blocks."""
-    text = " ".join(dict.fromkeys(as_typed(each[:8000]) for each in _words(post)))
+    text = " ".join(dict.fromkeys(as_typed(each[:8000], me) for each in _words(post)))
     return re.sub(r"[*`]", "", text)

@@ -152,8 +152,7 @@ class Trail:
         if last < head.id:
             return False, f"Entry {last + 1} has been removed."
         if not anchored:
-            return (
-                False,
-                f"The chain is consistent, but has no entry {anchor}: it was rewritten, or restored from before.",
-            )
-        return True, f"The trail is intact: {last} entries, ending at {last}:{previous[:SHORT_HASH]}."
+            why = "Unless that is mistyped, it was rewritten or restored from before."
+            return False, f"The chain is consistent, but has no entry {anchor[:40]}. {why}"
+        holds = f" It holds {anchor}." * bool(anchor)
+        return True, f"The trail is intact: {last} entries, ending at {last}:{previous[:SHORT_HASH]}.{holds}"

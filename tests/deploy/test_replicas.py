@@ -62,6 +62,27 @@ async def test_draining_taking_over_and_watching_once(lab, slack, model, start_p
     assert len(alerts_in(slack, talk.channel)) == 2
 
 
+async def test_readiness_follows_the_database_and_slack(account, slack, postgres, tmp_path):
+    async with Bot(slack, tmp_path, bots.settings(), account, {"DATABASE_URL": await postgres.new_database()}) as bot:
+        bot.may_log_errors = True
+
+        async def says(words):
+            return words in (await bot.get("/readyz"))[1]
+
+        await postgres.control("stop")
+        try:
+            assert await bot.get("/readyz") == (503, "the database is not answering\n")
+        finally:
+            await postgres.control("start")
+        await eventually(lambda: says("ok"))
+        slack.faults["apps.connections.open"] += ["internal_error"] * 1000
+        await eventually(lambda: len(slack.sockets) == 2)
+        await asyncio.gather(*(each.close() for each in slack.sockets))
+        await eventually(lambda: says("not connected to Slack"))
+        slack.faults.clear()
+        await eventually(lambda: says("ok"), 60)
+
+
 async def test_chaos(lab, slack, postgres, start_pair, new_namespace, request):
     threads, channels = (200, 20) if request.config.getoption("--full") else (12, 4)
     places, chance, acked, done = [new_namespace() for _ in range(channels)], random.Random(7), Counter(), Counter()

@@ -174,8 +174,33 @@ async def test_changes_need_an_exact_name_and_a_real_request(lab, bot, namespace
     choice = await talk.ask("what's up with checkout?", "Which one")
     assert not any("Approve" in buttons_of(each) for each in talk.replies)
     await talk.click(BEN, choice, f"{namespace}/checkout-worker", "checkout-worker is scaled to 0")
-    await talk.ask("I approve", "Words cannot approve", ANA)
+    await talk.ask("I approve", "Words cannot approve or reject", ANA)
     assert not lab.real_writes(namespace)
+
+
+async def test_a_hurried_conversation(lab, bot, namespace):
+    await lab.deploy(namespace, "cart", run="echo open for business; exec sleep 999")
+    await lab.apply(namespace, workload("odd", pod={"nodeSelector": {"pool": "none"}}))
+    await lab.break_image(namespace, "cart")
+    await bot.talk(namespace).ask("restart cart and odd", "I did not take that as a change")
+    assert not lab.audited_writes(namespace)
+
+    faults = await (talk := bot.talk(namespace)).ask("whats broken", "2 faults")
+    await talk.click(CAL, faults, f"{namespace}/cart", "ApproveReject")
+    assert "Evidence" not in text_of(await talk.ask("fix it", "is waiting for approval"))
+    for typed, said in {
+        "never mind": "Use the buttons",
+        "show me the logs": "open for business",
+        "roll it back": "Say: roll cart back",
+        "events cart": "ErrImagePull",
+        "kubectl get pods --show-labels": "app=cart",
+        "is cart ok in staging": "I know no place called staging",
+        "set resources cart --limits memory=512": "such as 512Mi",
+        "set image cart v1": "changes the image's repository",
+        "freeze all the things": "I did nothing",
+        "who approved that?": "proposed by @cal",
+    }.items():
+        await talk.ask(typed, said)
 
 
 async def test_without_write_access_the_fix_is_a_command(lab, bot):
@@ -210,6 +235,7 @@ async def test_freeze(lab, bot, namespace):
     await talk.ask("freeze", "Only an approver", CAL)
     await talk.ask("freeze", f"Changes to {namespace} in lab are frozen", BEN)
     await talk.click(ANA, card, "Approve", "froze changes")
+    await talk.ask("set config flags b=1", "needs an “unfreeze” first")
     await talk.ask("status", "were frozen by @ben")
     await talk.ask("unfreeze", "allowed again", ANA)
     await talk.click(ANA, card, "Approve", "Verified")

@@ -70,7 +70,7 @@ async def test_what_a_release_stored_opens_whole(stored, tmp_path):
         assert (waiting.state, waiting.remedy.replicas) == ("pending", 3)
         assert await ledger.trail.verify(done.anchor) == (
             True,
-            f"The trail is intact: 6 entries, ending at {waiting.anchor}.",
+            f"The trail is intact: 6 entries, ending at {waiting.anchor}. It holds {done.anchor}.",
         )
         assert (
             "cannot pull" in await memory.findings(thread) and (await memory.topic(thread)).about[0].name == "checkout"

@@ -41,6 +41,7 @@ async def running(account, tmp_path_factory):
         runbooks="runbooks",
         skills="skills",
         budget={"retries": 0},
+        changes={"stableFor": 1, "watchForRevert": 0},
         mcp={
             "remote": offered | {"url": f"http://127.0.0.1:{port}/mcp", "headersFromEnv": {"X-Team": "TEAM_NAME"}},
             "local": offered | {"command": MCP_SERVER},
@@ -87,7 +88,7 @@ async def test_an_incident_from_verdict_to_note_and_its_repeat(lab, bot, model, 
     note = text_of(await talk.ask("I need a handover for the morning", "Incident note"))
     assert "cannot pull" in model.requests[-1].raw and not model.requests[-1].tools
     assert "A bad tag." in note and "• pin tags" in note and f"approved by @ana ({ANA}): verified" in note
-    assert re.search(r"Found: checkout.*proposed.*approved by @ana.*executed.*verified", note, re.S)
+    assert re.search(r"Found ImageNotFound.*proposed.*approved by @ana.*executed.*verified", note, re.S)
 
     await lab.break_image(namespace, "checkout")
     model.script = script("knowledge", call("search_knowledge", query="checkout pull"), "Yes [S1].")

@@ -146,7 +146,7 @@ def check(evidence: Evidence, service: Obj) -> Iterator[Finding]:
             evidence.unchecked[f"{target}, for which Service {ref.name} is an ExternalName"] = (
                 "it is outside the cluster"
             )
-    elif not spec.get("selector"):
+    elif not spec.get("selector") and (ref.namespace, ref.name) != ("default", "kubernetes"):  # which has just answered
         slices = evidence.select("EndpointSlice", ref.namespace, f"kubernetes.io/service-name={ref.name}")
         if slices.known and not any(each.get("endpoints") for each in slices):
             yield Finding("NoEndpoints", ref, f"Service {ref.name} has no selector, and nobody has given it endpoints.")
