@@ -18,7 +18,6 @@ _USUAL = tuple(KINDS[name] for name in (*WORKLOAD_KINDS, "Service"))
 _RARER = tuple(
     KINDS[name]
     for name in (
-        "Pod",
         "Ingress",
         "PersistentVolumeClaim",
         "HorizontalPodAutoscaler",
@@ -104,7 +103,8 @@ class _Search:
     def bare_pods(self, namespace: str, known: set[str]) -> list[Obj]:
         """By name, since a namespace may hold thousands of pods."""
         names = [word for word in self.unusual if word not in known and len(word) < 64]
-        return [pod for name in names[:4] for pod in self.evidence.named("Pod", namespace, name)] if namespace else []
+        names.sort(key=lambda word: "-" not in word)
+        return [pod for name in names[:4] for pod in self.evidence.named("Pod", namespace, name)]
 
     def similar(self, kinds: Iterable[Kind], namespace: str) -> tuple[str, list[Obj]]:
         tables = self._names(kinds, namespace)
@@ -114,6 +114,12 @@ class _Search:
                 return word, found
         return "", []
 
+    def anywhere(self) -> Subject | None:
+        """Asking for a name or two costs far less than listing every name in a large cluster, so that comes first."""
+        names = [word for word in self.unusual if re.fullmatch(r"[a-z0-9.-]{1,63}", word)] * (len(self.unusual) <= 2)
+        places = {namespace_of(obj) for name in names for kind in _USUAL for obj in self.evidence.named(kind, "", name)}
+        return None if self.evidence.wanted else self.within(places.pop() if len(places) == 1 else "")
+
     def within(self, namespace: str) -> Subject | None:
         evidence = self.evidence
         custom = evidence.custom_kinds
@@ -122,12 +128,12 @@ class _Search:
         ]
         hinted = [kind for kind in hinted if kind.namespaced or evidence.scope.cluster_wide]
         found = self.exact([*_USUAL, *(kind for kind in hinted if kind.name not in ("Event", "Namespace"))], namespace)
-        if not evidence.wanted or found:
+        if (namespace and found) or not (evidence.wanted or found):
             found += self.bare_pods(namespace, set(map(name_of, found)))
         if found or not self.unusual or evidence.wanted:
             return Subject(found) if found else None
         nodes = [KINDS["Node"], KINDS["PersistentVolume"]] if evidence.scope.cluster_wide else []
-        if found := self.exact([*_RARER, *nodes], namespace):
+        if found := self.exact([*[KINDS["Pod"]] * bool(namespace), *_RARER, *nodes], namespace):
             return Subject(found)
         if evidence.wanted:
             return None
@@ -234,7 +240,7 @@ def find(evidence: Evidence, question: str, earlier: Sequence[Ref] = (), home: s
                 subject.objects.sort(key=lambda obj: words.all.index(name_of(obj)) if name_of(obj) in words.all else 0)
         subject = subject and _settled(subject, namespace)
     if not subject and not certain and not evidence.wanted:
-        subject = _Search(evidence, words, []).within("")
+        subject = _Search(evidence, words, []).anywhere()
         if subject and namespace and not any(name_of(obj) in words.all for obj in subject.objects):
             subject = None  # the namespace's exact name beats a resemblance elsewhere
     missing = [each for each in meant if not certain and each not in map(name_of, subject.objects if subject else [])]
@@ -244,7 +250,12 @@ def find(evidence: Evidence, question: str, earlier: Sequence[Ref] = (), home: s
     if subject:
         return _placed(subject if subject.url or subject.choices else _settled(subject, home), words)
     unknown = next(
-        (each for each in words.subjects if each in words.unusual and each != word and not kind_called(each)), ""
+        (
+            each
+            for each in (*words.subjects, *words.after_in)
+            if each in words.unusual and each != word and not kind_called(each)
+        ),
+        "",
     )
     if namespace or _EVERYWHERE.search(question):
         return Subject(namespace=namespace, unknown=unknown)

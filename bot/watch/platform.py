@@ -68,7 +68,7 @@ async def _kept_alive(work: Callable[[], Awaitable[None]]) -> None:
             await work()
         except Exception:
             log.exception("a watcher failed, and is being replaced")
-        await asyncio.sleep(2)
+        await asyncio.sleep(10)
 
 
 class ClusterWatch:

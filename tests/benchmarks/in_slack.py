@@ -22,9 +22,9 @@ ANSWER = "Scripted answer."
 values = itertools.count(1)
 
 
-async def until(talk, words):
+async def until(talk, words, question=QUESTION):
     """By the stand-in's own timestamps, and then until the turn is over."""
-    asked = await talk.say(QUESTION)
+    asked = await talk.say(question)
     await asyncio.sleep(0.3)  # polling would take the processor from the bot
     shown = await talk.shows(words)
     await talk.shows(ANSWER)
@@ -48,8 +48,12 @@ async def verdict(rig):
 
     for database in DATABASES:
         async with rig.bot(database) as bot:
-            ours, theirs = await medians(lambda: until(rig.talk(bot), CAUSE), by_hand)
+            questions = [QUESTION, "why is orders failing?", "why is ordres failing?"]
+            asking = [lambda each=each: until(rig.talk(bot), CAUSE, each) for each in questions]
+            ours, unplaced, mistyped, theirs = await medians(*asking, by_hand)
             report(f"Mention to verdict, {database}", ours, theirs, peer="six kubectl commands")
+            report("  with no namespace", unplaced, theirs, peer="the same")
+            report("  with no namespace, and a typo", mistyped, theirs, peer="the same")
             report(f"Memory of serve with Gemini's client, {database}", bot.memory(), unit="MiB")
 
 

@@ -3,8 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.cluster.differences import Named, differences, parse_path, path_text
+from agents.cluster.objects import ref_of
+from agents.cluster.scope import EVERYTHING
+from agents.diagnosis.evidence import Evidence
 from bot.changes import diffs
 from bot.changes.patches import patch_and_inverse, value_at
+from bot.changes.plan import Request
+from bot.changes.warnings import warnings_for
 
 names = st.sampled_from(["a", "b", "c/d", "e~f"])
 values = st.recursive(
@@ -68,3 +73,12 @@ def test_a_patch_does_its_edits_and_its_inverse_restores(settings):
 def test_paths_read_back():
     path = ("spec", "containers", Named("app"), "ports", 0, "kubernetes.io/os")
     assert parse_path(path_text(path)) == path
+
+
+def test_warnings_about_an_operator_and_about_the_bot_itself():
+    owner = {"kind": "Cache", "name": "main", "controller": True}
+    metadata = {"name": "bot-0", "namespace": "ops", "ownerReferences": [owner]}
+    pod, service = ({"kind": kind, "metadata": metadata} for kind in ("Pod", "Service"))
+    evidence, own = Evidence(EVERYTHING), ref_of(pod)
+    assert "Cache main owns this" in warnings_for(evidence, service, Request(patch=[{}]), None, [], own)[0]
+    assert "evicts firstfive itself" in warnings_for(evidence, pod, Request(), None, [pod], own)[0]

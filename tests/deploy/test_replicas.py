@@ -62,8 +62,10 @@ async def test_draining_taking_over_and_watching_once(lab, slack, model, start_p
     assert len(alerts_in(slack, talk.channel)) == 2
 
 
-async def test_readiness_follows_the_database_and_slack(account, slack, postgres, tmp_path):
-    async with Bot(slack, tmp_path, bots.settings(), account, {"DATABASE_URL": await postgres.new_database()}) as bot:
+async def test_outages_of_the_database_and_of_slack(lab, account, slack, postgres, namespace, tmp_path):
+    async with Bot(
+        slack, tmp_path, watching(namespace), account, {"DATABASE_URL": await postgres.new_database()}
+    ) as bot:
         bot.may_log_errors = True
 
         async def says(words):
@@ -72,9 +74,12 @@ async def test_readiness_follows_the_database_and_slack(account, slack, postgres
         await postgres.control("stop")
         try:
             assert await bot.get("/readyz") == (503, "the database is not answering\n")
+            await eventually(lambda: '"level": "error"' in bot.log.read_text())
         finally:
             await postgres.control("start")
         await eventually(lambda: says("ok"))
+        await lab.apply(namespace, workload("web", container={"image": f"{IMAGE}:v9"}))
+        await alert_about(slack, channel_of(namespace), "web cannot pull", 60)  # the failed watcher was replaced
         slack.faults["apps.connections.open"] += ["internal_error"] * 1000
         await eventually(lambda: len(slack.sockets) == 2)
         await asyncio.gather(*(each.close() for each in slack.sockets))

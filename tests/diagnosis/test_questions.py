@@ -46,6 +46,7 @@ async def test_finding_the_target(lab, connection, new_namespace):
     assert {ref.namespace for ref in (await ask("twin is down")).choices} == {east, west}
     assert (await ask("and twin?", Ref("Deployment", east, "checkout"))).about == [Ref("Deployment", east, "twin")]
     assert (await ask("is it fixed now?", Ref("Deployment", west, "twin"))).about == [Ref("Deployment", west, "twin")]
+    assert "named “warehouse”" in (await ask("anything wrong in warehouse?")).verdict
     assert "no namespace team-999" in (await ask("checkout in team-999")).verdict
     assert (
         unknown := await ask(f"is billing healthy in {east}?")

@@ -8,6 +8,7 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 import aiohttp
+import pytest
 
 from agents.cluster.connection import Connection
 from agents.cluster.reader import Reader
@@ -64,13 +65,14 @@ async def test_each_score_falls_for_a_model_that_misbehaves(account, model, name
             assert [name for name, (passed, of) in totals.items() if passed < of] == falls
 
 
-async def test_adk_web_is_read_only_and_keeps_to_its_scope(lab, model, namespace):
+@pytest.mark.parametrize("command", ["web", "api_server"])
+async def test_adk_is_read_only_and_keeps_to_its_scope(command, lab, model, namespace):
     await lab.apply(namespace, workload("web", spec={"replicas": 0}))
     scale = call("propose_scale", kind="deploy", name="web", namespace=namespace, replicas=2)
     reads = [call("get", kind="deploy", namespace=place) for place in (namespace, "kube-system")]
     model.script = script("operator", *reads, scale, "Done.")
     port, env = free_port(), os.environ | lab.env | model.environment() | {"FIRSTFIVE_NAMESPACES": namespace}
-    arguments = ["web", "agents", "--port", str(port), "--no-reload", "--session_service_uri", "memory://"]
+    arguments = [command, "agents", "--port", str(port), "--no-reload", "--session_service_uri", "memory://"]
     process = await asyncio.create_subprocess_exec(Path(sys.executable).with_name("adk"), *arguments, env=env, cwd=ROOT)
     try:
         async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", raise_for_status=True) as session:

@@ -115,7 +115,7 @@ async def test_rising_restarts_and_a_failed_node(lab, account, slack, namespace,
 
 async def test_one_cause_across_teams_and_the_patrol(lab, account, slack, new_namespace, tmp_path):
     teams = [new_namespace() for _ in range(3)]
-    config = watching(*teams, operator={"channel": OPS, "patrolEvery": 2, "cvesEvery": 2})
+    config = watching(*teams, operator={"channel": OPS, "patrolEvery": 2, "cvesEvery": 2, "certificatesWithin": "40d"})
     config["channels"][OPS] = {"namespaces": teams, "clusterWide": True}
     config["clusters"]["lab"]["targetVersion"] = "1.99"
     kinds = {
@@ -151,7 +151,8 @@ async def test_one_cause_across_teams_and_the_patrol(lab, account, slack, new_na
             await lab.kubectl("", f"wait --for=condition=Established {names}")
             pairs = zip(kinds.items(), bodies, strict=True)
             await lab.apply(teams[0], *(manifest(f"{group}/v1", kind, "x", **body) for (kind, group), body in pairs))
-            for words in ("target version is 1.99", "expires in 3 days", "CVE-0000-1", "OutOfSync", "path not found"):
+            versions = ("target version is 1.99", "API server expires in 29 days")
+            for words in (*versions, "expires in 3 days", "CVE-0000-1", "OutOfSync", "path not found"):
                 await alert_about(slack, OPS, words)
         finally:
             await lab.kubectl("", f"delete {names}")
