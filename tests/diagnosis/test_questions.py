@@ -76,16 +76,16 @@ async def test_starting_rolling_or_once_restarted_is_no_finding(lab, connection,
     }
     await lab.deploy(namespace, "once", container={"volumeMounts": [{"name": "once", "mountPath": "/once"}]}, **once)
     probe = {"readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1}}
-    await lab.apply(namespace, workload("slow", run=f"sleep 2; {SERVE}", container=probe, spec={"replicas": 2}))
+    await lab.apply(namespace, workload("warming", run=f"sleep 2; {SERVE}", container=probe, spec={"replicas": 2}))
 
     async def follow():
         seen = []
-        while (await lab.kubectl(namespace, "rollout status deployment/slow --watch=false")).count("successfully") == 0:
-            seen.append(await diagnose(Reader(connection, Scope((namespace,))), "slow-ish? slow"))
+        while "successfully" not in await lab.kubectl(namespace, "rollout status deployment/warming --watch=false"):
+            seen.append(await diagnose(Reader(connection, Scope((namespace,))), "warming"))
         return seen
 
     seen = await follow()
-    await lab.kubectl(namespace, f"set image deployment/slow app={IMAGE}:v2")
+    await lab.kubectl(namespace, f"set image deployment/warming app={IMAGE}:v2")
     seen += await follow()
     assert len(seen) > 3 and [each.verdict for each in seen if each.findings] == []
 
