@@ -41,6 +41,8 @@ def serve(
     """Run the bot: Socket Mode if SLACK_APP_TOKEN is set, otherwise signed HTTP on /slack/events."""
     from bot import settings
 
+    # Libraries load these for colour if they can, at a cost of 7 MiB, and the bot prints only JSON.
+    sys.modules.update(rich=None, pygments=None)  # type: ignore[call-overload]
     loaded = settings.load(config)
     from bot.cli.serve import run
 

@@ -13,6 +13,7 @@ from tests.support.model import Model
 
 SMALL = [
     in_slack.verdict,
+    in_slack.memory,
     in_slack.others,
     in_slack.long_thread,
     in_slack.busy,

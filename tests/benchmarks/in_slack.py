@@ -57,6 +57,15 @@ async def verdict(rig):
             report(f"Memory of serve with Gemini's client, {database}", bot.memory(), unit="MiB")
 
 
+async def memory(rig):
+    """With the other providers' clients, after as many questions as `verdict` asks."""
+    for provider, database in itertools.product(("openai", "anthropic"), DATABASES):
+        async with rig.bot(database, rig.model.environment(f"{provider}/any")) as bot:
+            for _ in range(48):
+                await until(rig.talk(bot), CAUSE)
+            report(f"Memory of serve with {provider}'s client, {database}", bot.memory(), unit="MiB")
+
+
 async def others(rig):
     for database in DATABASES:
         watch = [{"channel": CHANNELS[-1], "namespaces": [SHOP]}]
