@@ -84,6 +84,7 @@ tlsPrivateKeyFile: $DIR/tls.key
 volumePluginDir: $DIR/volume-plugins
 cgroupDriver: cgroupfs
 maxPods: 250
+containerLogMaxSize: 200Mi # rotation would take away the large logs that tests read
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 failSwapOn: false
