@@ -87,7 +87,7 @@ def _crash(suspect: Suspect, container: Obj, status: Obj) -> Finding:
     elif line:
         cause = f"{who} {_exit_text(code)}: {quoted(line, 150 if why else 220)}. {why}".rstrip()
     else:
-        silence = "logs nothing" if log and not log["gone"] else "its log could not be read"
+        silence = "its log is empty" if log and not log["gone"] else "its log could not be read"
         cause = f"{who} {_exit_text(code)} and {silence}. Its command is {command or 'the default of its image'}."
     if code == 137 and not why and (limit := dig(container, "resources.limits.memory")):
         cause += f" It may have run out of memory: its limit is {limit}."
