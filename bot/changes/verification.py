@@ -69,7 +69,7 @@ class Verifier:
             return
         try:
             if reverted := await self._reverted(plan, request):
-                await self.ledger.end(plan, "reverted", reverted)
+                await self._report_revert(plan, reverted)
             elif plan.state == "verified":
                 await self.ledger.move(plan, due=now + _POLL_FOR_REVERT)
             else:
@@ -94,6 +94,17 @@ class Verifier:
         last: Obj = max(writes, key=lambda each: (each.get("time", ""), each["manager"] != "firstfive"), default={})
         by = f", last written by {last['manager']}" if last.get("manager", "firstfive") != "firstfive" else ""
         return f"{listed(lost, 2)} no longer has the approved value, {after}{by}."
+
+    async def _report_revert(self, plan: Plan, detail: str) -> None:
+        async with self.ledger.transaction() as transaction:
+            current = await transaction.get(plan.id)
+            if current.version != plan.version:
+                return
+            # What we saw may be an undo or a later change of ours, whose record comes after its write.
+            if current.request != plan.request or await transaction.rivals(plan, "executing"):
+                await transaction.save(current.but(due=time.time() + _POLL))
+            else:
+                await transaction.save(current.but(state="reverted", detail=detail), "reverted")
 
     async def _health(self, plan: Plan, request: Request) -> _Health:
         cluster = self.clusters[plan.origin.cluster]

@@ -97,6 +97,26 @@ async def test_two_plans_for_one_target(proxy, layer, new_plan):
     assert writes_to(proxy, first) == 1
 
 
+@pytest.mark.parametrize(("later", "state"), [("undo", "undone"), ("change", "verified")])
+async def test_our_own_later_write_is_not_taken_for_a_revert(later, state, proxy, layer, new_plan):
+    first = await layer.reaches(await layer.approve(await new_plan(layer)), "verified")
+    if later == "undo":
+        second, _ = await layer.planner.undo(first, first.origin)
+    else:
+        second = await layer.propose(
+            "set_config", "ConfigMap", first.target.namespace, first.target.name, key="mode", value="newer"
+        )
+
+    async def look_before_it_is_recorded(passing):
+        if passing.is_write:
+            await layer.verifier.look(first)
+
+    proxy.after = look_before_it_is_recorded
+    assert (await layer.approve(second)).state == "applied"
+    await layer.verifier.look(first)  # a look that began before the write and ends after its record
+    assert (await layer.ledger.get(first.id)).state == state and "reverted" not in await layer.events(first)
+
+
 async def test_drift(lab, proxy, layer, new_plan, place):
     edited, replaced, relabelled, raced = [await new_plan(layer) for _ in range(4)]
     await lab.kubectl(place, f'patch configmap {edited.target.name} -p \'{{"data":{{"mode":"theirs"}}}}\'')

@@ -28,8 +28,8 @@ class Changes:
         self.database, self.ledger, self.background = database, Ledger(database), Background()
         self.planner, self.authority = Planner(config, clusters, self.ledger), Authority(config, clusters, self)
         self.approvals = Approvals(self.ledger, self.planner, self.authority)
-        verifier = Verifier(config.changes, clusters, self.ledger, self.planner)
-        self.follower = Follower(self.ledger, verifier, self.approvals.resume, self, self.background)
+        self.verifier = Verifier(config.changes, clusters, self.ledger, self.planner)
+        self.follower = Follower(self.ledger, self.verifier, self.approvals.resume, self, self.background)
 
     async def show(self, plan):
         return None
