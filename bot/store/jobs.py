@@ -4,11 +4,12 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import Context
 from typing import Any, Literal
 
 import structlog
-from dbos import DBOS, DBOSPortableJSONSerializer, Queue, SetEnqueueOptions, SetWorkflowID
+from dbos import DBOS, DBOSPortableJSONSerializer, Queue, SetEnqueueOptions, SetWorkflowID, error
 from sqlalchemy import create_engine, select, text
 
 from bot.store.database import Database
@@ -22,6 +23,12 @@ LANES: tuple[Lane, ...] = ("turns", "commands")
 _SILENT_FOR = 20
 _steps: list[Step] = []
 log = structlog.get_logger()
+
+
+def _wake(lane: str) -> None:
+    # The last job of a drain can end as DBOS stops. Waking only saves a poll, so nothing is lost.
+    with suppress(error.DBOSException):
+        DBOS.wake_queue(lane)
 
 
 @DBOS.step(name="stage")
@@ -38,7 +45,7 @@ async def _job(lane: str, payload: Payload) -> None:
             if carried is not None:
                 carried = await _stage(index, carried)
     finally:
-        asyncio.get_running_loop().call_later(0.02, DBOS.wake_queue, lane)
+        asyncio.get_running_loop().call_later(0.02, _wake, lane)
 
 
 class Jobs:
@@ -89,7 +96,7 @@ class Jobs:
                 self._queues[lane].enqueue(_job, lane, payload)
 
         await asyncio.to_thread(Context().run, store)  # an empty context, since DBOS lets no job add another
-        DBOS.wake_queue(lane)
+        _wake(lane)
 
     async def has(self, thread: str, key: str) -> bool:
         return await DBOS.get_workflow_status_async(f"{thread}:{key}") is not None
