@@ -59,19 +59,19 @@ class Alerter:
         async with self._database.exclusive() as connection:
             before = {alert.key: alert for alert in await self._known(connection, cluster)}
             for alert in change(list(before.values())):
+                own = [each for each in faults if each.channel == alert.channel and each.id in alert.members]
+                fault = min(own, key=lambda each: each.priority, default=None)
                 if (
-                    (alert.shown != alert.state or alert.news)
+                    (alert.shown != alert.state or alert.news or alert.owes_fix_for(fault))
                     and alert.drawing_until < now
                     and alert.key not in self._drawing
                 ):
                     alert = alert.but(drawing_until=now + _DRAW_LEASE)
-                    to_draw.append(alert)
+                    to_draw.append((alert, fault))
                 if alert != before.get(alert.key):
                     await self._save(connection, alert)
-        for alert in to_draw:
+        for alert, fault in to_draw:
             self._drawing.add(alert.key)
-            own = [each for each in faults if each.channel == alert.channel and each.id in alert.members]
-            fault = min(own, key=lambda each: each.priority, default=None)
             self._background.start(self._draw(alert, fault))
 
     async def _draw(self, alert: Alert, fault: Fault | None) -> None:
@@ -84,27 +84,27 @@ class Alerter:
                 except Gone:
                     is_new = True
             if is_new:
-                alert = alert.but(ts=await chat.post(Thread(alert.channel, ""), message(alert)))
+                alert = alert.but(ts=await chat.post(Thread(alert.channel, ""), message(alert)), explained=[])
             elif alert.news:
                 await chat.post(alert.thread, plain(alert.news))
+            to_explain = fault if (is_new and not alert.digest) or alert.owes_fix_for(fault) else None
+            explained = [*alert.explained, to_explain.finding.code] if to_explain else alert.explained
             async with self._database.exclusive() as connection:
                 stored = Alert.model_validate(await connection.scalar(select(alerts.c.body).filter_by(key=alert.key)))
                 news = "" if stored.news == alert.news else stored.news
-                await self._save(
-                    connection,
-                    stored.but(ts=alert.ts, shown=alert.state, news=news, drawing_until=time.time() + _EDIT_EVERY),
-                )
+                drawn = stored.but(ts=alert.ts, shown=alert.state, news=news, explained=explained)
+                await self._save(connection, drawn.but(drawing_until=time.time() + _EDIT_EVERY))
         finally:
             self._drawing.discard(alert.key)
-        if is_new and fault and not alert.digest:
+        if to_explain:
             with suppress(Refusal):
-                await self._open_thread(
+                await self._explain(
                     Asking(BOT, alert.thread, channel, alert.cluster, Topic()),
-                    fault,
-                    alone=len(alert.members) == 1 or not fault.diagnosis,
+                    to_explain,
+                    alone=len(alert.members) == 1 or not to_explain.diagnosis,
                 )
 
-    async def _open_thread(self, asking: Asking, fault: Fault, *, alone: bool) -> None:
+    async def _explain(self, asking: Asking, fault: Fault, *, alone: bool) -> None:
         """Makes the alert's thread an ordinary incident: evidence, the fix if one is safe, and a session."""
         desk, finding, thread = self._desk, fault.finding, asking.thread
         diagnosis = fault.diagnosis or Diagnosis(finding.cause, False, [finding])
@@ -120,13 +120,9 @@ class Alerter:
         wake = bool(desk.team and not finding.remedy and role in self._wakes and self._wakes[role].has_capacity())
         if wake:
             await self._wakes[role].acquire()
+        now = time.time()
         job = Job(
-            thread=thread,
-            ts=thread.ts,
-            received=time.time(),
-            cluster=asking.cluster,
-            note=note,
-            evidence=diagnosis.brief(),
+            thread=thread, ts=f"{now:.6f}", received=now, cluster=asking.cluster, note=note, evidence=diagnosis.brief()
         )
         await desk.enqueue(
             job.but(consult=True, route=role, text="What should the on-call engineer do next?") if wake else job

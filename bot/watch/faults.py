@@ -66,6 +66,7 @@ class Alert(Frozen):
     resolved: float = 0
     reopened: int = 0
     announced: int | None = None  # the most urgent priority that anyone was told of
+    explained: list[str] = []  # the codes whose evidence is in the thread
     acknowledged_by: str = ""
     snoozed_until: float = 0
     news: str = ""  # a reply that the thread is owed
@@ -92,6 +93,11 @@ class Alert(Frozen):
             if len(places) >= _WIDESPREAD and not self.digest
             else min(each.priority for each in self.members.values())
         )
+
+    def owes_fix_for(self, fault: Fault | None) -> bool:
+        """A cause that shows after the thread has opened is worth replies if it brings a fix, once for each code."""
+        quiet = self.digest or self.resolved or self.snoozed_until
+        return bool(fault and fault.finding.remedy and fault.finding.code not in self.explained and not quiet)
 
 
 def _clock(moment: float) -> str:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from agents.cluster.objects import Ref
 from agents.diagnosis.findings import Finding
+from agents.remedies import Act
 from bot.settings import Alerts
 from bot.watch.faults import Fault
 from bot.watch.grouping import advance
@@ -65,6 +66,15 @@ def test_a_snooze_ends_with_a_reminder():
     (alert,), _ = play([(0, [fault("web")])])
     _, replies = play([(now, [fault("web")]) for now in (10, 60, 70)], [alert.but(snoozed_until=1050)])
     assert replies == ["The snooze is over, and this is still failing."]
+
+
+def test_a_later_cause_is_owed_its_fix_once():
+    plain = fault("web")
+    fixable = replace(plain, finding=replace(plain.finding, remedy=Act(action="restart", target=plain.finding.object)))
+    (alert,), _ = play([(0, [plain])])
+    assert alert.owes_fix_for(fixable) and not alert.owes_fix_for(plain)
+    for quiet in ({"explained": ["CrashLoop"]}, {"snoozed_until": 1}, {"resolved": 1}, {"digest": True}):
+        assert not alert.but(**quiet).owes_fix_for(fixable), quiet
 
 
 def test_getting_worse_is_said_once():

@@ -58,7 +58,7 @@ def charts_in(talk):
 async def test_burn_rates_charts_queries_and_the_webhook(lab, account, slack, model, new_namespace, tmp_path):
     shop, paged = new_namespace(), new_namespace()
     await lab.apply(shop, workload("api"))
-    await lab.apply(paged, workload("cart", run=HOLD_MEMORY, container={"resources": {"limits": {"memory": "24Mi"}}}))
+    await lab.deploy(paged, "cart")
     counts, failing = {"200": 0, "500": 0}, True
 
     async def exporter(_):
@@ -108,8 +108,12 @@ async def test_burn_rates_charts_queries_and_the_webhook(lab, account, slack, mo
                 (errors,) = await eventually(lambda: charts_in(bot.talk(shop, burning["ts"])))
                 assert errors["chart"]["series"][0]["data"][-1]["value"] == 10
 
-                page = await alert_about(slack, channel_of(paged), "CartDown")
-                assert "P1" in text_of(page) and "OOM" in text_of(page)
+                page = await alert_about(slack, channel_of(paged), "P1: CartDown is firing")
+                # The cause shows only after the thread has opened, and still brings its card and chart.
+                cramped = {"resources": {"limits": {"memory": "24Mi"}}}
+                await lab.apply(paged, workload("cart", run=HOLD_MEMORY, container=cramped))
+                await alert_about(slack, channel_of(paged), "OOM-killed")
+                await bot.talk(paged, page["ts"]).shows("ApproveReject")
                 (memory,) = await eventually(lambda: charts_in(bot.talk(paged, page["ts"])))
                 assert [each["data"][-1]["value"] for each in memory["chart"]["series"]] == [20, 24]
 
