@@ -87,20 +87,6 @@ async def slack():
         yield slack
 
 
-@pytest.fixture(scope="session")
-async def shared_bot(account, tmp_path_factory):
-    config = bots.settings([*bots.NAMESPACES, "read-only"])
-    async with bots.workspace() as slack, bots.Bot(slack, tmp_path_factory.mktemp("bot"), config, account) as bot:
-        yield bot
-
-
-@pytest.fixture
-def bot(shared_bot):
-    """One bot with no model, shared by the tests that only talk to it."""
-    yield shared_bot
-    shared_bot.check()
-
-
 @pytest.fixture
 async def model():
     async with Model().serving() as model:

@@ -4,6 +4,9 @@ import asyncio
 import json
 import re
 
+import pytest
+
+from tests.support import bots
 from tests.support.bots import ANA, BEN, CAL, GUEST, OTHER_BOT, OUTSIDER, Conversation, buttons_of, channel_of, text_of
 from tests.support.lab import IMAGE, eventually, manifest, workload
 
@@ -15,6 +18,21 @@ SECRETS = [
     "made-up-config-31",
     "made-up-paste-12",
 ]
+
+
+# It must not outlive the module: the stand-in for Slack cannot answer its pings during a synchronous test.
+@pytest.fixture(scope="module")
+async def shared_bot(account, tmp_path_factory):
+    config = bots.settings([*bots.NAMESPACES, "read-only"])
+    async with bots.workspace() as slack, bots.Bot(slack, tmp_path_factory.mktemp("bot"), config, account) as bot:
+        yield bot
+
+
+@pytest.fixture
+def bot(shared_bot):
+    """One bot with no model, shared by the tests that only talk to it."""
+    yield shared_bot
+    shared_bot.check()
 
 
 async def plant_secrets(lab, namespace):
