@@ -82,6 +82,15 @@ async def test_the_production_example_and_a_change_of_config(tmp_path):
     assert pod_of(await render(values))["metadata"] != pod_of(objects)["metadata"]
 
 
+async def test_the_api_server_accepts_the_optional_parts(lab):
+    values = yaml.safe_load((ROOT / "helm/firstfive/values-production.yaml").read_text())
+    values |= {"slack": {"mode": "http"}, "ingress": {"enabled": True, "host": "bot.example.test", "tlsSecret": "tls"}}
+    objects = await render(values)
+    parts = [objects[kind] for kind in ("Deployment", "NetworkPolicy", "PodDisruptionBudget", "Ingress")]
+    sent = json.dumps({"apiVersion": "v1", "kind": "List", "items": parts})
+    assert (await lab.kubectl("", "create --dry-run=server -f -", sent)).count("created") == len(parts)
+
+
 async def test_the_accounts_may_do_no_more_than_they_need(lab, account, namespace):
     async def granted(user, place):
         review = manifest("authorization.k8s.io/v1", "SelfSubjectRulesReview", "", spec={"namespace": place})

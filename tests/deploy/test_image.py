@@ -90,10 +90,13 @@ async def test_the_story(lab, account, slack, namespace, tmp_path):
         await lab.apply("firstfive", manifest("v1", "Secret", "live-slack", stringData=tokens))
         values = {"image": {"repository": NAME.partition(":")[0]}, "clusterName": "lab", "config": config}
         values |= {"writes": {"namespaces": [namespace]}, "envFrom": [{"secretRef": {"name": "live-slack"}}]}
+        runbook = {"images.md": "# ImagePullBackOff\n\nCheck that the pipeline pushed the tag.\n"}
+        await lab.apply("firstfive", manifest("v1", "ConfigMap", "runbooks", data=runbook))
         try:
-            await lab.install(values, "live")
+            await lab.install(values | {"runbooks": {"configMap": {"name": "runbooks"}}}, "live")
             await connected()
-            await story(lab, bots.Members(slack), namespace, restart)
+            talk = await story(lab, bots.Members(slack), namespace, restart)
+            assert "Runbook: images.md § ImagePullBackOff" in talk.text
             inside = "exec deployment/live --"
             assert "Ready." in await lab.kubectl(
                 "firstfive", f"{inside} firstfive doctor --config /etc/firstfive/firstfive.yaml"

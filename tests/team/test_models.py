@@ -78,6 +78,8 @@ async def test_a_passing_failure_is_retried(model, consult):
         ({"turnCost": 0.01, "inputPrice": 1e6}, "turnCost", 1),
         ({"dayCalls": 3}, "dayCalls", 3),
         ({"dayTokens": 1}, "dayTokens", 1),
+        ({"dayCost": 0.01, "inputPrice": 1e6}, "dayCost", 1),
+        ({"dayTime": 1e-6}, "dayTime", 1),
         ({"turnTime": 0}, "turnTime", 0),
     ],
 )

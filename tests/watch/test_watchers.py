@@ -2,13 +2,18 @@
 
 import asyncio
 import json
+import math
 import signal
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from datetime import UTC, datetime, timedelta
 
 import aiohttp
 
+from agents.cluster.connection import Connection
+from agents.cluster.kinds import Kind
+from agents.cluster.objects import ref_of
 from bot.demo.workspace import BOT_USER
+from bot.watch.informer import Informer, Sign
 from tests.support import bots
 from tests.support.bots import ANA, BEN, Bot, Conversation, buttons_of, channel_of, text_of
 from tests.support.lab import IMAGE, custom_kind, eventually, manifest, workload
@@ -195,6 +200,35 @@ async def test_two_clusters_one_of_which_restarts_and_then_dies(lab, start_lab, 
 
         await eventually(blind, every=2)
         assert "Resolved" not in text_of(alert)
+
+
+async def test_an_expired_resource_version_loses_nothing(lab, namespace):
+    # A kind that is younger than the cluster, so that version 1 is older than anything the API server has kept.
+    kind, problems = Kind("Gadget", "expiry.test/v1", "gadgets"), []
+
+    class LongAway(Informer):
+        async def _list(self):
+            problems.append(self.problem)
+            version = await super()._list()
+            if len(problems) > 1:
+                return version
+            await lab.apply(namespace, manifest(kind.api, kind.name, "missed"))
+            return "1"
+
+    def troubled(obj, _):
+        return Sign(ref_of(obj), ref_of(obj), math.inf)
+
+    await lab.apply("", custom_kind(kind.group, kind.name))
+    await lab.kubectl("", "wait --for=condition=Established crd/gadgets.expiry.test")
+    async with aclosing(Connection(str(lab.kubeconfig))) as connection:
+        informer = LongAway(connection, kind, namespace, troubled, lambda _: None)
+        watch = asyncio.create_task(informer.run())
+        try:
+            (sign,) = await eventually(lambda: informer.troubled.values())
+        finally:
+            watch.cancel()
+            await lab.kubectl("", "delete crd/gadgets.expiry.test")
+    assert sign.about.name == "missed" and "too old resource version" in problems[-1]
 
 
 async def test_a_group_of_alerts_a_deleted_message_and_one_blind_team(lab, slack, new_namespace, tmp_path):
