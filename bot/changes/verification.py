@@ -151,6 +151,8 @@ class Verifier:
         steady = (
             health.ready and plan.steady_since and all(plan.pods_seen.get(uid, 0) == n for uid, n in health.restarts)
         )
+        # Pods that are first seen ready after the deadline still get their steady period.
+        hopeful = steady or (health.ready and not plan.steady_since)
         if health.failed:
             await self._conclude(plan, "failed", await self._verdict(plan, health.failed))
         elif steady and (now - plan.steady_since >= self.rules.stable_for or request.job):
@@ -159,7 +161,7 @@ class Verifier:
                 plan.target.kind == "ConfigMap"
             )
             await self._conclude(plan, "verified", f"{health.detail[0].upper()}{health.detail[1:]}{held}.{config}")
-        elif not steady and now > plan.applied + self.rules.give_up_after:
+        elif not hopeful and now > plan.applied + self.rules.give_up_after:
             verdict = await self._verdict(plan, plan.watched[0]) if plan.watched else ""
             await self._conclude(
                 plan, "timed out", f"Not healthy after {span(now - plan.applied)}: {health.detail}. {verdict}".strip()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -165,14 +166,21 @@ async def test_cordon_drain_and_uncordon_a_simulated_node(lab, account, layer, n
 
 async def test_outcomes_other_than_verified(lab, account, namespace, tmp_path):
     await asyncio.gather(*(lab.deploy(namespace, name) for name in ("bad", "slow", "fought")))
-    async with changes(account, f"sqlite:///{tmp_path}/firstfive.db", giveUpAfter=8) as layer:
+    async with changes(account, f"sqlite:///{tmp_path}/firstfive.db", giveUpAfter=0) as layer:
         bad = await layer.approve(await layer.propose("set_image", "Deployment", namespace, "bad", image=f"{IMAGE}:v9"))
         slow = await layer.approve(
             await layer.propose("set_resources", "Deployment", namespace, "slow", requests={"cpu": "500"})
         )
-        fought = await layer.reaches(
-            await layer.approve(await layer.propose("scale", "Deployment", namespace, "fought", replicas=2)), "verified"
-        )
+        fought = await layer.approve(await layer.propose("scale", "Deployment", namespace, "fought", replicas=2))
+        await lab.kubectl(namespace, "rollout status deployment/fought")
+
+        async def settled():
+            pods = await lab.kubectl(namespace, "get pods -o json")
+            return re.search("ErrImagePull|ImagePullBackOff", pods) and "Unschedulable" in pods
+
+        # The first look comes after the deadline, as it does when the bot has been down.
+        await eventually(settled, 60, every=0.5)
+        await layer.reaches(fought, "verified", seconds=30)
         await lab.kubectl(namespace, 'patch deployment/fought --field-manager=argocd -p \'{"spec":{"replicas":1}}\'')
         assert "last written by argocd" in (await layer.reaches(fought, "reverted")).detail
         assert "requests 500 cpu" in (await layer.reaches(slow, "timed out")).detail
