@@ -42,14 +42,16 @@ async def test_draining_taking_over_and_watching_once(lab, slack, model, start_p
     def asked(words):
         return [each for each in model.requests if each.agent == "diagnostics" and words in each.message]
 
-    model.script = script("diagnostics", Reply("Slow answer.", wait=3))
+    model.script = script("diagnostics", Reply("Slow answer.", wait=8))
     await (talk := one.talk(namespace)).say("a slow question")
     await talk.say("a queued question")
     await eventually(lambda: asked("slow"))
     await asyncio.gather(one.stop(), two.stop())
     assert (one.process.returncode, two.process.returncode, talk.text.count("Slow answer.")) == (0, 0, 1)
+    model.script = script("diagnostics", "Queued answer.")
     await one.start()
-    await eventually(lambda: talk.text.count("Slow answer.") == 2)
+    await talk.shows("Queued answer.")
+    assert "a queued question" in model.requests[-1].message
 
     model.script = script("diagnostics", Reply("Never.", wait=600))
     await talk.say("a stranded question")
@@ -146,6 +148,7 @@ async def test_chaos(lab, slack, postgres, start_pair, new_namespace, request):
     started, trouble = time.monotonic(), asyncio.create_task(havoc())
     try:
         await asyncio.gather(*map(converse, range(threads)))
+        await eventually(lambda: done["kills"] >= 2 or trouble.done(), patience)
     finally:
         trouble.cancel()
         ended, *_ = await asyncio.gather(trouble, return_exceptions=True)

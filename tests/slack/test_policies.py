@@ -29,7 +29,7 @@ async def test_groups_self_approval_protection_and_kubernetes_access(lab, accoun
         "requireKubernetesAccess": True,
         "protectedNamespaces": [protected],
         "stableFor": 1,
-        "expireAfter": "6s",
+        "expireAfter": "20s",
     }
     config = bots.settings(approvers=[{"groups": ["S0ONCALL"], "namespaces": ["team-*"]}], changes=rules)
     async with Bot(slack, tmp_path, config, account) as bot:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 import yaml
+from tenacity import AsyncRetrying, stop_after_attempt
 
 from bot.demo.cluster import NODE, throwaway_cluster
 from bot.demo.programs import from_conda_forge
@@ -104,8 +105,10 @@ class Lab:
         }
 
     async def kubectl(self, namespace, line, stdin=None, **options):
-        return await run(
-            "kubectl", "-n", namespace or "default", *shlex.split(line), stdin=stdin, env=self.env, **options
+        # `wait` gives up at once on an object that is being replaced, or that has no status yet.
+        tries = AsyncRetrying(stop=stop_after_attempt(3 if line.startswith("wait ") else 1), reraise=True)
+        return await tries(
+            run, "kubectl", "-n", namespace or "default", *shlex.split(line), stdin=stdin, env=self.env, **options
         )
 
     async def apply(self, namespace, *objects):
