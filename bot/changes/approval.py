@@ -85,10 +85,12 @@ class Approvals:
         try:
             await confirm_and_execute(cluster, self.ledger, plan, self.authority.settings.changes)
         except Stale as stale:
+            # A check that outlasts its lease gets a second runner, whose write is then what looks like drift.
+            if not (current := await self.ledger.get(plan.id)) or current.version != stale.plan.version:
+                return
             try:
                 await self.planner.again(plan)
                 detail = f"{stale} A fresh card is below."
             except Refusal as refusal:
                 detail = f"{stale} {refusal}"
-            if (current := await self.ledger.get(plan.id)) and current.state in RUNNING:
-                await self.ledger.end(current, "stale", detail)
+            await self.ledger.end(stale.plan, "stale", detail)

@@ -7,7 +7,7 @@ from agents.cluster.connection import TIMEOUT, ApiError
 from agents.cluster.objects import Obj, annotations_of, is_deleting, ref_of
 from agents.diagnosis.findings import count, listed
 from bot.changes import calls
-from bot.changes.ledger import LEASE, Ledger
+from bot.changes.ledger import LEASE, Ledger, Transaction
 from bot.changes.plan import ANNOTATION, RUNNING, UNDOABLE, Eviction, Plan, Request
 from bot.changes.preview import CONFLICTS, evictions_of, hushed, pods_to_drain, preview, read
 from bot.changes.verification import pods_of
@@ -19,6 +19,10 @@ _RETRY_IN = 3
 
 class Stale(Exception):
     """The cluster is no longer as the card showed it."""
+
+    def __init__(self, plan: Plan, why: str) -> None:
+        super().__init__(why)
+        self.plan = plan  # as this runner last held it
 
 
 async def _send(cluster: Cluster, plan: Plan, call: calls.Call) -> None:
@@ -48,19 +52,21 @@ async def _has_landed(cluster: Cluster, plan: Plan, request: Request) -> bool:
 async def _recheck(cluster: Cluster, plan: Plan, request: Request) -> Obj:
     live = await read(cluster, plan.target)
     if not live or live["metadata"]["uid"] != plan.uid or is_deleting(live):
-        raise Stale(f"{plan.target} was deleted or replaced after the card was made.")
+        raise Stale(plan, f"{plan.target} was deleted or replaced after the card was made.")
     if annotations_of(live).get(ANNOTATION, "") != plan.last_change:
-        raise Stale(f"Another approved change reached {plan.target.name} after the card was made.")
+        raise Stale(plan, f"Another approved change reached {plan.target.name} after the card was made.")
     if plan.target.kind == "Node" and plan.remedy and plan.remedy.action == "drain":
         request = request.but(evictions=evictions_of(await pods_to_drain(cluster, plan.target.name)))
     try:
         seen = await preview(cluster, live, request)
     except ApiError as error:
         if error.status in (404, 422):
-            raise Stale(f"{plan.target.name} changed after the card was made, and the change no longer fits.") from None
+            raise Stale(
+                plan, f"{plan.target.name} changed after the card was made, and the change no longer fits."
+            ) from None
         raise
     if seen.request.fingerprint != request.fingerprint or seen.live["metadata"]["uid"] != plan.uid:
-        raise Stale(f"{plan.target.name} changed after the card was made, so the diff would now differ.")
+        raise Stale(plan, f"{plan.target.name} changed after the card was made, so the diff would now differ.")
     return seen.live
 
 
@@ -146,28 +152,42 @@ async def _drain(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request,
     return not left
 
 
+async def _settle_rivals(transaction: Transaction, plan: Plan) -> None:
+    for other in await transaction.rivals(plan, "pending", *UNDOABLE):
+        if other.state == "pending":
+            await transaction.save(
+                other.but(state="superseded", detail=f"“{plan.title}” was applied first."), "superseded"
+            )
+        elif other.id == plan.undoes:
+            await transaction.save(
+                other.but(state="undone", detail=f"Undone with the approval of {plan.approvers[-1]}."), "undone"
+            )
+        elif other.request and plan.request and other.request.expected.keys() & plan.request.expected.keys():
+            # Our own later change is not a revert.
+            if other.state == "applied":
+                await transaction.save(
+                    other.but(state="overtaken", detail=f"“{plan.title}” came before it was verified."), "overtaken"
+                )
+            else:
+                await transaction.save(other.but(request=other.request.but(expected={})))
+
+
+async def _record_cordoned(ledger: Ledger, plan: Plan) -> bool:
+    """A drain has written to its node, however its evictions end."""
+    async with ledger.transaction() as transaction:
+        if (current := await transaction.get(plan.id)).version != plan.version:
+            return False
+        await transaction.save(current.but(applied=plan.applied))
+        await _settle_rivals(transaction, plan)
+    return True
+
+
 async def _record_applied(ledger: Ledger, plan: Plan) -> None:
     async with ledger.transaction() as transaction:
         if (await transaction.get(plan.id)).state != "executing":
             return
         await transaction.save(plan.but(state="applied", detail="", due=time.time()), "executed")
-        for other in await transaction.rivals(plan, "pending", *UNDOABLE):
-            if other.state == "pending":
-                await transaction.save(
-                    other.but(state="superseded", detail=f"“{plan.title}” was applied first."), "superseded"
-                )
-            elif other.id == plan.undoes:
-                await transaction.save(
-                    other.but(state="undone", detail=f"Undone with the approval of {plan.approvers[-1]}."), "undone"
-                )
-            elif other.request and plan.request and other.request.expected.keys() & plan.request.expected.keys():
-                # Our own later change is not a revert.
-                if other.state == "applied":
-                    await transaction.save(
-                        other.but(state="overtaken", detail=f"“{plan.title}” came before it was verified."), "overtaken"
-                    )
-                else:
-                    await transaction.save(other.but(request=other.request.but(expected={})))
+        await _settle_rivals(transaction, plan)
 
 
 async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rules: Changes) -> None:
@@ -181,7 +201,7 @@ async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rule
             return
         if not landed.applied:
             landed = landed.but(applied=time.time())
-            if request.patch and request.evictions and not await ledger.move(landed, applied=landed.applied):
+            if request.patch and request.evictions and not await _record_cordoned(ledger, landed):
                 return
         if not (request.patch and request.evictions) or await _drain(cluster, ledger, landed, request, rules):
             await _record_applied(ledger, landed)

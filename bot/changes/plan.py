@@ -105,6 +105,7 @@ class Plan(Frozen):
     anchor: str = ""
     applied: float = 0
     steady_since: float = 0
+    blind_since: float = 0  # when the run of failed looks began
     pods_before: list[str] = []
     pods_seen: dict[str, int] = {}  # restarts by pod uid, at the start of the steady period
     offered_restart: bool = False

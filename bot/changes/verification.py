@@ -26,6 +26,7 @@ from bot.settings import Changes
 
 _POLL = 1
 _POLL_FOR_REVERT = 5
+_BLIND_FOR = 60  # one failed look at the deadline says nothing about the rollout
 _STUCK = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _MOST_RESTART_OFFERS = 3
 
@@ -75,10 +76,11 @@ class Verifier:
             else:
                 await self._watch(plan, request, now)
         except ApiError as error:
-            if plan.state == "applied" and now > plan.applied + self.rules.give_up_after:
+            since = plan.blind_since or now
+            if plan.state == "applied" and now > max(plan.applied + self.rules.give_up_after, since + _BLIND_FOR):
                 await self._conclude(plan, "timed out", f"It was applied, but I could not check the result: {error}")
             else:
-                await self.ledger.move(plan, steady_since=0, due=now + _POLL_FOR_REVERT)
+                await self.ledger.move(plan, steady_since=0, blind_since=since, due=now + _POLL_FOR_REVERT)
 
     async def _reverted(self, plan: Plan, request: Request) -> str | None:
         if not request.expected:
@@ -169,7 +171,12 @@ class Verifier:
         else:
             since = plan.steady_since if steady else now * health.ready
             await self.ledger.move(
-                plan, steady_since=since, pods_seen=dict(health.restarts), offered_restart=True, due=now + _POLL
+                plan,
+                steady_since=since,
+                blind_since=0,
+                pods_seen=dict(health.restarts),
+                offered_restart=True,
+                due=now + _POLL,
             )
 
     async def _conclude(self, plan: Plan, state: State, detail: str) -> None:

@@ -147,7 +147,8 @@ async def test_cordon_drain_and_uncordon_a_simulated_node(lab, account, layer, n
                 await narrow.propose("drain", "Node", "", "node-2")
 
         for action, cordoned in (("cordon", True), ("uncordon", None)):
-            await layer.reaches(await layer.approve(await layer.propose(action, "Node", "", "node-2")), "verified")
+            last = await layer.approve(await layer.propose(action, "Node", "", "node-2"))
+            await layer.reaches(last, "verified")
             assert (await lab.get("", "node/node-2"))["spec"].get("unschedulable") is cordoned
 
         drain = await layer.propose("drain", "Node", "", "node-2")
@@ -157,6 +158,8 @@ async def test_cordon_drain_and_uncordon_a_simulated_node(lab, account, layer, n
             await layer.approve(drain, ANA)
         assert (await layer.approve(drain, BEN)).state == "executing"
         assert (await lab.kubectl(namespace, "get pods -o name")).split() == ["pod/guarded"]
+        # Even if the drain now fails, its cordon was ours and no revert of the uncordon.
+        assert not (await layer.ledger.get(last.id)).request.expected
         await lab.kubectl(namespace, "delete pdb keep")
         await layer.reaches(drain, "verified")
         assert await lab.kubectl(namespace, "get pods -o name") == ""

@@ -117,6 +117,37 @@ async def test_our_own_later_write_is_not_taken_for_a_revert(later, state, proxy
     assert (await layer.ledger.get(first.id)).state == state and "reverted" not in await layer.events(first)
 
 
+async def test_a_runner_that_was_overtaken_does_not_end_the_plan(proxy, layer, new_plan):
+    plan = await new_plan(layer)
+
+    async def lose_the_reply(passing):
+        return "drop" if passing.is_write else None
+
+    async def take_over(_):  # as the sweep does when a slow check outlasts its lease
+        proxy.reset()
+        proxy.after = lose_the_reply
+        await layer.approvals.resume(await layer.ledger.get(plan.id))
+
+    proxy.before = take_over
+    assert (await layer.approve(plan)).state == "executing"
+    await layer.skip_lease(plan)
+    await layer.reaches(plan, "applied", "verified")
+    assert writes_to(proxy, plan) == len(await layer.ledger.in_thread(plan.origin.thread)) == 1
+
+
+async def test_verification_gives_up_on_lasting_errors_only(proxy, layer, new_plan):
+    async def refuse(_):
+        return 500
+
+    plan = await layer.approve(await new_plan(layer))
+    proxy.before = refuse
+    await layer.verifier.look(await layer.ledger.move(plan, applied=1))
+    plan = await layer.ledger.get(plan.id)
+    assert plan.state == "applied"
+    await layer.verifier.look(await layer.ledger.move(plan, blind_since=plan.blind_since - 61))
+    assert "could not check" in (await layer.reaches(plan, "timed out")).detail
+
+
 async def test_drift(lab, proxy, layer, new_plan, place):
     edited, replaced, relabelled, raced = [await new_plan(layer) for _ in range(4)]
     await lab.kubectl(place, f'patch configmap {edited.target.name} -p \'{{"data":{{"mode":"theirs"}}}}\'')
