@@ -129,14 +129,16 @@ async def running(settings: Settings, tokens: Tokens) -> AsyncIterator[Bot]:
         async with database.starting():
             await memory.sessions.prepare_tables()
             await jobs.start(turns.reply, turns.remember)
+        stack.push_async_callback((draining := Background()).stop, 0)
         stack.push_async_callback(jobs.stop, DRAIN_FOR)
         stack.push_async_callback(background.stop, DRAIN_FOR)
+        stack.callback(draining.every, 4, jobs.beat)  # or a peer would take over the turns that we are finishing
         background.every(0.5, follower.sweep)
         background.every(4, tend)
         background.every(3600, forget)
         background.every(3, lambda: asyncio.to_thread(runbooks.refresh))
         if settings.watch or settings.operator:
-            stack.push_async_callback(platform.stop)
+            stack.push_async_callback(platform.aclose)
             background.every(4, platform.lead)
         clicks = Clicks(desk, approvals, intake.submit, alerter.click)
         yield Bot(

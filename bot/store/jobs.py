@@ -64,7 +64,7 @@ class Jobs:
             url = url.set(database=f"{url.database}.jobs")
             with create_engine(url).connect() as connection:
                 connection.execute(text("PRAGMA journal_mode=WAL"))
-        await self._beat()
+        await self.beat()
         DBOS(
             config={
                 "name": "firstfive",
@@ -101,7 +101,7 @@ class Jobs:
     async def has(self, thread: str, key: str) -> bool:
         return await DBOS.get_workflow_status_async(f"{thread}:{key}") is not None
 
-    async def _beat(self) -> list[str]:
+    async def beat(self) -> list[str]:
         """Says that we are alive, and returns the replicas that are not."""
         async with self._database.engine.begin() as connection:
             now = await self._database.now(connection)
@@ -113,7 +113,7 @@ class Jobs:
 
     async def tend(self) -> None:
         """Every few seconds: DBOS does not notice a dead replica by itself."""
-        dead = await self._beat()
+        dead = await self.beat()
         waiting = await DBOS.list_workflows_async(status=["PENDING", "ENQUEUED"], load_input=False, load_output=False)
         self.depth = len(waiting)
         if stranded := {job.executor_id for job in waiting if job.status == "PENDING"}.intersection(dead):

@@ -164,6 +164,7 @@ class Platform:
         self._database, self._replica = database, replica
         self._new = [partial(ClusterWatch, settings, cluster, database, alerter) for cluster in clusters.all.values()]
         self._running: list[asyncio.Task[None]] = []
+        self._closed = False
 
     async def lead(self) -> None:
         """Every few seconds, on every replica. Each cluster has tasks of its own, so a dead one delays no other."""
@@ -172,11 +173,15 @@ class Platform:
             leading = await self._database.hold("watch", self._replica, _LEASE)
         finally:
             if not leading:
-                await self.stop()
-        if leading and not self._running:
+                await self._stop()
+        if leading and not (self._running or self._closed):
             self._running = [asyncio.create_task(new().run()) for new in self._new]
 
-    async def stop(self) -> None:
+    async def aclose(self) -> None:
+        self._closed = True  # a `lead` may be under way
+        await self._stop()
+
+    async def _stop(self) -> None:
         running, self._running = self._running, []
         for task in running:
             task.cancel()
