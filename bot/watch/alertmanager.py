@@ -116,5 +116,6 @@ class Receiver:
             own = [alert for alert in known if alert.key.endswith(source)]
             return grouping.advance(own, cluster.name, faults, lambda *_: True, time.time(), rules, digests=False)
 
-        await self.alerter.update(cluster.name, change, faults)
+        if await self.alerter.update(cluster.name, change, faults):
+            self.alerter.keep_offering(cluster.name, faults)
         return dropped

@@ -1,5 +1,6 @@
 """Keeps each alert's row and its thread in step, across restarts and replicas."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -53,28 +54,39 @@ class Alerter:
 
     async def update(
         self, cluster: str | None, change: Callable[[list[Alert]], list[Alert]], faults: list[Fault]
-    ) -> None:
-        """Applies a pure change to the alerts, then draws those whose thread is behind."""
-        to_draw, now = [], time.time()
+    ) -> bool:
+        """Applies a pure change to the alerts, then draws those whose thread is behind. True if a fix was owed."""
+        to_draw, any_owed, now = [], False, time.time()
         async with self._database.exclusive() as connection:
             before = {alert.key: alert for alert in await self._known(connection, cluster)}
             for alert in change(list(before.values())):
-                own = [each for each in faults if each.channel == alert.channel and each.id in alert.members]
-                fault = min(own, key=lambda each: each.priority, default=None)
+                any_owed |= (owed := alert.fix_owed(faults) is not None)
                 if (
-                    (alert.shown != alert.state or alert.news or alert.owes_fix_for(fault))
+                    (alert.shown != alert.state or alert.news or owed)
                     and alert.drawing_until < now
                     and alert.key not in self._drawing
                 ):
                     alert = alert.but(drawing_until=now + _DRAW_LEASE)
-                    to_draw.append((alert, fault))
+                    to_draw.append(alert)
                 if alert != before.get(alert.key):
                     await self._save(connection, alert)
-        for alert, fault in to_draw:
+        for alert in to_draw:
             self._drawing.add(alert.key)
-            self._background.start(self._draw(alert, fault))
+            self._background.start(self._draw(alert, faults))
+        return any_owed
 
-    async def _draw(self, alert: Alert, fault: Fault | None) -> None:
+    def keep_offering(self, cluster: str, faults: list[Fault]) -> None:
+        """For faults that are reported only once, whose alert may be in the middle of another draw."""
+
+        async def again() -> None:
+            for _ in range(2 * _DRAW_LEASE // _EDIT_EVERY):
+                await asyncio.sleep(_EDIT_EVERY)
+                if not await self.update(cluster, lambda known: [each for each in known if each.own(faults)], faults):
+                    return
+
+        self._background.start(again())
+
+    async def _draw(self, alert: Alert, faults: list[Fault]) -> None:
         chat, is_new = self._desk.chat, not alert.ts
         try:
             channel = await self._desk.channel(alert.channel)  # a channel that has become shared gets no data
@@ -84,24 +96,24 @@ class Alerter:
                 except Gone:
                     is_new = True
             if is_new:
-                alert = alert.but(ts=await chat.post(Thread(alert.channel, ""), message(alert)), explained=[])
+                alert = alert.but(ts=await chat.post(Thread(alert.channel, ""), message(alert)), offered=[])
             elif alert.news:
                 await chat.post(alert.thread, plain(alert.news))
-            to_explain = fault if (is_new and not alert.digest) or alert.owes_fix_for(fault) else None
-            explained = [*alert.explained, to_explain.finding.code] if to_explain else alert.explained
+            fault = next(iter(alert.own(faults)), None) if is_new and not alert.digest else alert.fix_owed(faults)
+            offered = [*alert.offered, fault.finding.code] if fault and fault.finding.remedy else alert.offered
             async with self._database.exclusive() as connection:
                 stored = Alert.model_validate(await connection.scalar(select(alerts.c.body).filter_by(key=alert.key)))
                 news = "" if stored.news == alert.news else stored.news
-                drawn = stored.but(ts=alert.ts, shown=alert.state, news=news, explained=explained)
+                drawn = stored.but(ts=alert.ts, shown=alert.state, news=news, offered=offered)
                 await self._save(connection, drawn.but(drawing_until=time.time() + _EDIT_EVERY))
         finally:
             self._drawing.discard(alert.key)
-        if to_explain:
+        if fault:
             with suppress(Refusal):
                 await self._explain(
                     Asking(BOT, alert.thread, channel, alert.cluster, Topic()),
-                    to_explain,
-                    alone=len(alert.members) == 1 or not to_explain.diagnosis,
+                    fault,
+                    alone=len(alert.members) == 1 or not fault.diagnosis,
                 )
 
     async def _explain(self, asking: Asking, fault: Fault, *, alone: bool) -> None:

@@ -38,6 +38,11 @@ class Member(Frozen):
     next_step: str
     missing_since: float = 0
 
+    @property
+    def quotes(self) -> bool:
+        """A first look can find a crashed container's log gone, and a later one the line that matters."""
+        return "“" in self.cause
+
     @classmethod
     def of(cls, fault: Fault) -> "Member":
         finding = fault.finding
@@ -66,7 +71,7 @@ class Alert(Frozen):
     resolved: float = 0
     reopened: int = 0
     announced: int | None = None  # the most urgent priority that anyone was told of
-    explained: list[str] = []  # the codes whose evidence is in the thread
+    offered: list[str] = []  # the codes whose fix is in the thread
     acknowledged_by: str = ""
     snoozed_until: float = 0
     news: str = ""  # a reply that the thread is owed
@@ -80,7 +85,7 @@ class Alert(Frozen):
     @property
     def state(self) -> str:
         """What is worth an edit. A cause's wording is not: it holds counts and ages."""
-        faults = sorted(f"{key} {each.code} {each.priority}" for key, each in self.members.items())
+        faults = sorted(f"{key} {each.code} {each.priority} {each.quotes}" for key, each in self.members.items())
         return hashlib.sha256(
             repr((faults, bool(self.resolved), self.reopened, self.acknowledged_by, self.snoozed_until)).encode()
         ).hexdigest()
@@ -94,10 +99,19 @@ class Alert(Frozen):
             else min(each.priority for each in self.members.values())
         )
 
-    def owes_fix_for(self, fault: Fault | None) -> bool:
+    def own(self, faults: list[Fault]) -> list[Fault]:
+        """Those that it shows, most urgent first."""
+        shown = {(self.channel, key, each.code) for key, each in self.members.items()}
+        found = [each for each in faults if (each.channel, each.id, each.finding.code) in shown]
+        return sorted(found, key=lambda each: each.priority)
+
+    def fix_owed(self, faults: list[Fault]) -> Fault | None:
         """A cause that shows after the thread has opened is worth replies if it brings a fix, once for each code."""
-        quiet = self.digest or self.resolved or self.snoozed_until
-        return bool(fault and fault.finding.remedy and fault.finding.code not in self.explained and not quiet)
+        if self.digest or self.resolved or self.snoozed_until:
+            return None
+        return next(
+            (each for each in self.own(faults) if each.finding.remedy and each.finding.code not in self.offered), None
+        )
 
 
 def _clock(moment: float) -> str:

@@ -16,9 +16,8 @@ def _aged(alert: Alert, present: dict[str, Fault], is_over: IsOver, now: float, 
     for key, member in alert.members.items():
         if fault := present.get(key):
             fresh = Member.of(fault)
-            members[key] = (
-                member.but(missing_since=0) if (fresh.code, fresh.priority) == (member.code, member.priority) else fresh
-            )
+            same = (fresh.code, fresh.priority) == (member.code, member.priority) and fresh.quotes <= member.quotes
+            members[key] = member.but(missing_since=0) if same else fresh
         elif not is_over(key, member):
             members[key] = member.but(missing_since=0)  # a blind watcher resolves nothing
         elif now - (member.missing_since or now) < resolve_after:
@@ -57,7 +56,7 @@ def advance(
     alerts = {alert.key: alert for alert in known}
     for channel in {alert.channel for alert in alerts.values()} | {fault.channel for fault in faults}:
         present = {fault.id: fault for fault in faults if fault.channel == channel}
-        here = [key for key, alert in alerts.items() if alert.channel == channel]
+        here = {key: alert for key, alert in alerts.items() if alert.channel == channel}
         for key in here:
             if not alerts[key].resolved:
                 alerts[key] = _aged(alerts[key], present, is_over, now, rules.resolve_after)
@@ -67,7 +66,9 @@ def advance(
             groups.setdefault(f"{cluster}|{channel}|{fault.group}", {})[fault.id] = Member.of(fault)
         for key in [key for key in groups if key in alerts]:
             old, members = alerts[key], groups.pop(key)
-            if old.resolved:  # flapping keeps its thread, and speaks up only the first time
+            if old.resolved and not here[key].resolved:  # one fault took another's place, with no recovery between
+                alerts[key] = here[key].but(members=members)
+            elif old.resolved:  # flapping keeps its thread, and speaks up only the first time
                 news = "" if old.reopened else "It is back. From now on I only edit the first message."
                 alerts[key] = old.but(members=members, resolved=0, reopened=old.reopened + 1, news=news)
             else:

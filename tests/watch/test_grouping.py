@@ -9,7 +9,7 @@ from agents.cluster.objects import Ref
 from agents.diagnosis.findings import Finding
 from agents.remedies import Act
 from bot.settings import Alerts
-from bot.watch.faults import Fault
+from bot.watch.faults import Fault, message
 from bot.watch.grouping import advance
 
 
@@ -69,12 +69,28 @@ def test_a_snooze_ends_with_a_reminder():
 
 
 def test_a_later_cause_is_owed_its_fix_once():
-    plain = fault("web")
-    fixable = replace(plain, finding=replace(plain.finding, remedy=Act(action="restart", target=plain.finding.object)))
-    (alert,), _ = play([(0, [plain])])
-    assert alert.owes_fix_for(fixable) and not alert.owes_fix_for(plain)
-    for quiet in ({"explained": ["CrashLoop"]}, {"snoozed_until": 1}, {"resolved": 1}, {"digest": True}):
-        assert not alert.but(**quiet).owes_fix_for(fixable), quiet
+    bare, other = fault("web", root="group"), fault("api", root="group")
+    fixable = replace(other, finding=replace(other.finding, remedy=Act(action="restart", target=other.finding.object)))
+    (alert,), _ = play([(0, [bare]), (10, [bare, fixable])])
+    assert alert.fix_owed([bare, fixable]) == fixable and not alert.fix_owed([bare])
+    for quiet in ({"offered": ["CrashLoop"]}, {"snoozed_until": 1}, {"resolved": 1}, {"digest": True}, {"members": {}}):
+        assert not alert.but(**quiet).fix_owed([fixable]), quiet
+
+
+def test_one_fault_taking_anothers_place_is_not_a_recovery():
+    (alert,), _ = play([(0, [fault("web", root="group")]), (10, [])])
+    (alert,), replies = play([(500, [fault("api", root="group")])], [alert.but(snoozed_until=9000)])
+    assert (alert.resolved, alert.reopened, alert.snoozed_until, replies) == (0, 0, 9000, [])
+    assert list(alert.members) == ["Deployment shop/api"]
+
+
+def test_a_cause_is_reworded_once_it_can_quote_the_cluster():
+    states = []
+    for causes in (["no log"], ["no log", "it says “a”"], ["no log", "it says “a”", "it says “b”", "no log"]):
+        faults = [[replace(fault("web"), finding=replace(fault("web").finding, cause=each))] for each in causes]
+        (alert,), _ = play(enumerate(faults))
+        states.append(alert.state)
+    assert states[0] != states[1] == states[2] and "it says “a”" in message(alert).summary
 
 
 def test_getting_worse_is_said_once():

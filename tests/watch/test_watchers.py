@@ -41,6 +41,17 @@ async def alert_about(slack, channel, words, seconds=60):
     return await eventually(find, seconds)
 
 
+async def status_says(talk, *words):
+    """A watcher reports every few seconds, so one answer may be behind."""
+
+    async def says():
+        said = text_of(await talk.ask("status"))
+        assert all(each in said for each in words), said
+        return said
+
+    return await eventually(says, 60, every=1)
+
+
 async def test_a_bad_rollout_is_announced_once_and_resolved(lab, account, slack, model, namespace, tmp_path):
     await asyncio.gather(lab.deploy(namespace, "checkout"), lab.deploy(namespace, "catalog"))
     async with Bot(
@@ -57,7 +68,7 @@ async def test_a_bad_rollout_is_announced_once_and_resolved(lab, account, slack,
 
         await bot.stop(signal.SIGKILL)
         await bot.start()
-        await talk.ask("status", f"🟢 workloads in {namespace} on lab: last seen")
+        await status_says(bot.talk(namespace), f"🟢 workloads in {namespace} on lab: last seen")
         await talk.click(BEN, alert, "Snooze", "Snoozed until")
         assert not lab.real_writes(namespace)
         await talk.click(ANA, card, "Approve", "Verified")
@@ -104,11 +115,7 @@ async def test_rising_restarts_and_a_failed_node(lab, account, slack, namespace,
     try:
         await restart(1)
         async with Bot(slack, tmp_path, config, account) as bot:
-
-            async def sees():
-                return "🟢 workloads" in text_of(await bot.talk(namespace).ask("status"))
-
-            await eventually(sees, every=1)
+            await status_says(bot.talk(namespace), "🟢 workloads")
             await restart(2)
             await restart(3)
             await alert_about(slack, channel_of(namespace), "P3: 3 restarts in the last hour")
@@ -149,7 +156,7 @@ async def test_one_cause_across_teams_and_the_patrol(lab, account, slack, new_na
         assert "mirror.test" in incident and "Infrastructure" in incident and all(team in incident for team in teams)
         own = text_of(await alert_about(slack, channel_of(teams[0]), "mirror.test"))
         assert [team for team in teams if team in own] == teams[:1]
-        await Conversation(slack, OPS).ask("status", "Trivy Operator is not installed")
+        await status_says(Conversation(slack, OPS), "Trivy Operator is not installed")
 
         await lab.apply("", *definitions)
         try:
@@ -175,7 +182,12 @@ async def test_two_clusters_one_of_which_restarts_and_then_dies(lab, start_lab, 
         config["watch"][0]["namespaces"] = config["channels"][channel]["namespaces"] = [f"{namespace}*"]
         bot = await running.enter_async_context(Bot(slack, tmp_path, config, account))
 
-        choice = await (talk := bot.talk(namespace)).ask("scale web to 2", "Which web")
+        async def both_offered():  # a cluster that is slow to answer is left out
+            asked = await bot.talk(namespace).ask("scale web to 2")
+            return len(buttons_of(asked)) == 2 and "Which web" in text_of(asked) and asked
+
+        choice = await eventually(both_offered, every=1)
+        talk = bot.talk(namespace, choice["thread_ts"])
         card = await talk.click(ANA, choice, f"{namespace}/web on far", "on cluster far")
         await talk.click(ANA, card, "Approve", "Verified")
         assert [(await each.get(namespace, "deployment/web"))["spec"]["replicas"] for each in (lab, other)] == [1, 2]
@@ -194,11 +206,7 @@ async def test_two_clusters_one_of_which_restarts_and_then_dies(lab, start_lab, 
         await lab.break_image(namespace, "web")
         assert "Cluster lab" in text_of(await alert_about(slack, channel, f"Deployment {namespace}/web"))
         await bot.talk(namespace).ask("is web ok on far?", "API server")
-
-        async def blind():
-            return "on far: last seen" in (said := text_of(await bot.talk(namespace).ask("status"))) and "Blind" in said
-
-        await eventually(blind, every=2)
+        await status_says(bot.talk(namespace), "on far: last seen", "Blind")
         assert "Resolved" not in text_of(alert)
 
 
@@ -249,5 +257,18 @@ async def test_a_group_of_alerts_a_deleted_message_and_one_blind_team(lab, slack
         slack.messages.remove(first)
         await fire(QueueFull="warning")
         await alert_about(slack, channel_of(seen), "P2: QueueFull")
-        assert unseen not in text_of(await bot.talk(seen).ask("status", "🟢"))
-        await bot.talk(unseen).ask("status", "Blind")
+        assert unseen not in await status_says(bot.talk(seen), "🟢")
+        await status_says(bot.talk(unseen), "Blind")
+
+
+async def test_a_fix_that_arrives_while_its_alert_is_being_drawn(lab, account, slack, namespace, tmp_path):
+    await lab.deploy(namespace, "web")
+    await lab.break_image(namespace, "web")
+    bot = Bot(slack, tmp_path, watching(namespace), account, {"FIRSTFIVE_ALERT_TOKEN": "t"})
+    async with bot, aiohttp.ClientSession(headers={"Authorization": "Bearer t"}, raise_for_status=True) as session:
+        labels = [{"alertname": "Slow", "app": "api", "severity": "critical"}, {"alertname": "Stuck", "app": "web"}]
+        alerts = [{"status": "firing", "labels": each | {"namespace": namespace}} for each in labels]
+        for group in (alerts[:1], alerts):  # Alertmanager would not repeat the second for hours
+            await session.post(f"{bot.url}/alerts", json={"groupKey": "g", "alerts": group})
+        alert = await alert_about(slack, channel_of(namespace), "P1: Slow")
+        assert "Roll back web" in text_of(await bot.talk(namespace, alert["ts"]).shows("ApproveReject"))
