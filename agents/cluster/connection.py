@@ -83,7 +83,8 @@ class Connection:
             self._token = asyncio.ensure_future(
                 asyncio.to_thread(self._settings.get_api_key_with_prefix, "BearerToken")
             )
-        token = await asyncio.wait_for(asyncio.shield(self._token), TIMEOUT)
+        async with asyncio.timeout(TIMEOUT):  # Python 3.11's wait_for can swallow a cancellation
+            token = await asyncio.shield(self._token)
         return {"Authorization": token} if token else {}
 
     @asynccontextmanager

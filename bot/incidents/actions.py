@@ -141,7 +141,9 @@ async def _search(desk: Desk, asking: Asking, query: str) -> Message:
 
 async def _require_namespace(desk: Desk, asking: Asking, name: str) -> None:
     with suppress(ApiError, TimeoutError):  # a cluster that does not answer can still be frozen
-        if name not in await asyncio.wait_for(desk.reader(asking).namespaces(), _OTHER_CLUSTER_TIME):
+        async with asyncio.timeout(_OTHER_CLUSTER_TIME):
+            known = await desk.reader(asking).namespaces()
+        if name not in known:
             raise Refusal(f"Nothing is frozen: I see no namespace {name[:63]}. To freeze all, say only “freeze”.")
 
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import aiohttp
 
 from agents.cluster.connection import Connection
-from agents.cluster.kinds import Kind
+from agents.cluster.kinds import KINDS, Kind
 from agents.cluster.objects import ref_of
 from bot.demo.workspace import BOT_USER
 from bot.watch.informer import Informer, Sign
@@ -235,8 +235,22 @@ async def test_an_expired_resource_version_loses_nothing(lab, namespace):
             (sign,) = await eventually(lambda: informer.troubled.values())
         finally:
             watch.cancel()
+            await asyncio.gather(watch, return_exceptions=True)
             await lab.kubectl("", "delete crd/gadgets.expiry.test")
     assert sign.about.name == "missed" and "too old resource version" in problems[-1]
+
+
+async def test_a_watch_ends_whenever_it_is_cancelled(account):
+    for steps in range(60):
+        async with aclosing(Connection(str(account))) as connection:
+            await connection.get("/version")
+            watch = asyncio.create_task(Informer(connection, KINDS["Job"], "default", lambda *_: None, id).run())
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            watch.cancel()
+            ended, _ = await asyncio.wait([watch], timeout=10)
+            watch.cancel()
+            assert ended, steps
 
 
 async def test_a_group_of_alerts_a_deleted_message_and_one_blind_team(lab, slack, new_namespace, tmp_path):
