@@ -28,6 +28,12 @@ def seconds_in(text: Any) -> Any:
     raise ValueError(f"{text[:40]!r} is not a duration such as 90s, 15m, 2h or 7d")
 
 
+def _unambiguous(given: Any) -> Any:
+    if re.fullmatch(r"[\d.]+", text := str(given).strip()) and 0 < float(text) < 120:
+        raise ValueError(f"{text} has no unit. Write {text}m for minutes, or {text}s for seconds")
+    return given
+
+
 def _existing(path: Path, info: ValidationInfo) -> Path:
     """Relative to the config file, so that it does not matter where the bot is started."""
     found: Path = (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
@@ -37,6 +43,8 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
 
 
 Seconds = Annotated[float, BeforeValidator(seconds_in), Field(ge=0)]
+# For what is usually minutes or more, where a small bare number is unlikely to mean seconds.
+LongSeconds = Annotated[Seconds, BeforeValidator(_unambiguous)]
 Existing = Annotated[Path, AfterValidator(_existing)]
 Positive = Annotated[int, Field(gt=0)]
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from agents.cluster.scope import Scope
 from agents.errors import Refusal
-from agents.options import AgentOptions, Options, Seconds, explain
+from agents.options import AgentOptions, LongSeconds, Options, Seconds, explain
 
 _LARGEST = 2**20
 
@@ -75,12 +75,12 @@ class Changes(Options):
     read_only: bool = False
     self_approval: bool = True
     require_kubernetes_access: bool = False
-    protected_namespaces: Namespaces = ["kube-system"]
-    expire_after: Seconds = 900
+    protected_namespaces: Namespaces = []  # besides kube-system and our own
+    expire_after: LongSeconds = 900
     stable_for: Seconds = 60
-    give_up_after: Seconds = 600
-    watch_for_revert: Seconds = 900
-    undo_for: Seconds = 86400
+    give_up_after: LongSeconds = 600
+    watch_for_revert: LongSeconds = 900
+    undo_for: LongSeconds = 86400
 
 
 class Watch(Options):
@@ -91,19 +91,19 @@ class Watch(Options):
 
 class Operator(Options):
     channel: ChannelId
-    patrol_every: Seconds = 900
-    cves_every: Seconds = 6 * 3600
-    certificates_within: Seconds = 7 * 86400
+    patrol_every: LongSeconds = 900
+    cves_every: LongSeconds = 6 * 3600
+    certificates_within: LongSeconds = 7 * 86400
     least_free_percent: Annotated[float, Field(ge=0, le=100)] = 10
 
 
 class Alerts(Options):
     must_last: Seconds = 120
     resolve_after: Seconds = 120
-    reopen_within: Seconds = 1800
-    follow_rollouts: Seconds = 1800
-    snooze_for: Seconds = 3600
-    slos_every: Seconds = 300
+    reopen_within: LongSeconds = 1800
+    follow_rollouts: LongSeconds = 1800
+    snooze_for: LongSeconds = 3600
+    slos_every: LongSeconds = 300
     model_wakes_per_hour: Annotated[int, Field(ge=0)] = 6  # for each role
 
 
@@ -114,7 +114,7 @@ class Slo(Options):
     cluster: str = ""
     objective: Annotated[float, Field(gt=1, lt=100)]  # in percent
     error_ratio: Annotated[str, _shaped(r"(?s).*\$window.*", "a query with $window as its range")]
-    windows: Annotated[list[tuple[Seconds, Seconds]], Field(min_length=1)] = [(3600, 300), (21600, 1800)]
+    windows: Annotated[list[tuple[LongSeconds, LongSeconds]], Field(min_length=1)] = [(3600, 300), (21600, 1800)]
     burn_rate: Annotated[float, Field(gt=0)] = 2
 
 

@@ -42,6 +42,8 @@ def test_a_config_as_people_save_it(saved, tmp_path):
         (SMALLEST + "approvers: []", "approvers is given twice"),
         (SMALLEST + "changes:\n  readOnly:\n", "changes.readOnly: Input should be a valid boolean"),
         (SMALLEST + "changes: {expireAfter: soon}", "not a duration"),
+        (SMALLEST + "changes: {expireAfter: 15}", "changes.expireAfter: 15 has no unit. Write 15m"),
+        (SMALLEST + "alerts: {snoozeFor: '30'}", "30 has no unit"),
         (SMALLEST + "watch: [{channel: C0123456789, namespaces: [billing]}]", "do not include it"),
         (SMALLEST + "clusters: {a: {}, b: {}}", "must list its clusters"),
         (SMALLEST + "mcp: {x: {url: 'http://x.test', agents: [operator], channels: [C01]}}", "mcp.x.tools"),

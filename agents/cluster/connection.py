@@ -32,6 +32,14 @@ class ApiError(Refusal):
         self.status = status
 
 
+class Throttled(ApiError):
+    """The API server is too busy, and has done nothing with the request."""
+
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(429, message)
+        self.retry_after = retry_after
+
+
 def kubeconfig_path(given: str | None = None) -> str:
     return given or os.environ.get("KUBECONFIG") or str(Path.home() / ".kube/config")
 
@@ -130,16 +138,23 @@ class Connection:
         if response.status == 401:
             return ApiError(401, f"The API server refused the credentials of {self.context}. Renew them and try again.")
         text = (await response.content.read(65536)).decode(errors="replace")
+        # An eviction that a disruption budget forbids is a 429 too, but there waiting is no cure.
+        if response.status == 429 and "DisruptionBudget" not in text:
+            wait = response.headers.get("Retry-After", "")
+            return Throttled("The API server is too busy. Try again.", int(wait) if wait.isdecimal() else 1)
         try:
             # A patch that does not decode is quoted whole, ahead of the reason.
             return ApiError(response.status, re.sub(r'Invalid value: "\{.*\}": ', "", json.loads(text)["message"]))
         except (ValueError, KeyError, TypeError):
             return ApiError(response.status, f"HTTP {response.status}: {text[:200].strip()}")
 
-    async def get(self, path: str, params: Mapping[str, str] | None = None, accept: str = "application/json") -> Any:
+    async def read(self, path: str, params: Mapping[str, str] | None = None, accept: str = "application/json") -> bytes:
         # Watches and writes do not count, so a burst of reads never holds them up.
         async with self._room, self.open(path, params, {"Accept": accept}) as response:
-            return json.loads(await response.read())
+            return await response.read()
+
+    async def get(self, path: str, params: Mapping[str, str] | None = None, accept: str = "application/json") -> Any:
+        return json.loads(await self.read(path, params, accept))
 
     async def pages(self, path: str, params: Mapping[str, str] | None = None, size: int = 500) -> AsyncIterator[Any]:
         token = ""

@@ -1,5 +1,6 @@
 """Small pure helpers over raw Kubernetes JSON."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -89,6 +90,10 @@ def template_of(obj: Obj) -> Obj:
 
 def containers_of(template: Obj) -> list[Obj]:
     return [*dig(template, "spec.initContainers", []), *dig(template, "spec.containers", [])]
+
+
+def repository_of(image: str) -> str:
+    return re.sub(r"(?::[\w.-]+)?(?:@sha\d+:\w+)?$", "", image, count=1)
 
 
 def statuses_of(pod: Obj) -> list[Obj]:

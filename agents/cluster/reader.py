@@ -1,7 +1,9 @@
 """The read-only client. It holds every read to a scope, never reads a Secret, and redacts what it returns."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from agents.cluster import logs
@@ -11,6 +13,7 @@ from agents.cluster.objects import Obj, dig, labels_of, name_of, namespace_of
 from agents.cluster.queries import Discovery, Get, Logs, Query, Rows, Select
 from agents.cluster.redaction import Redactor
 from agents.cluster.scope import Scope
+from agents.cluster.threads import off_loop_if_large
 from agents.errors import Refusal
 
 TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
@@ -75,12 +78,12 @@ class Reader:
         if query.kind.namespaced:
             checked(query.namespace)
         try:
-            obj = await self._connection.get(query.kind.path(query.namespace, checked(query.name)))
+            raw = await self._connection.read(query.kind.path(query.namespace, checked(query.name)))
         except ApiError as error:
             if error.status == 404:
                 return None
             raise
-        return self.clean(query.kind, obj)
+        return await off_loop_if_large(len(raw), lambda: self.clean(query.kind, json.loads(raw)))
 
     async def select(self, query: Select, *, as_evidence: bool = False) -> list[Obj]:
         self.permit(query.kind, query.namespace, as_evidence=as_evidence)
@@ -90,14 +93,20 @@ class Reader:
         async def within(namespace: str) -> list[Obj]:
             found, more = list[Obj](), dict[str, str]()
             for _ in range(_MOST_PAGES):  # a page of the whole cluster may hold nothing that is in scope
-                listing = await self._connection.get(query.kind.path(namespace), params | more)
-                found += [self.clean(query.kind, obj) for obj in listing["items"] or [] if self.sees(query.kind, obj)]
-                more = {"continue": listing["metadata"].get("continue", "")}
-                if not more["continue"] or len(found) >= query.limit:
+                raw = await self._connection.read(query.kind.path(namespace), params | more)
+                objects, token = await off_loop_if_large(len(raw), partial(self._listed, query.kind, raw))
+                found, more = found + objects, {"continue": token}
+                if not token or len(found) >= query.limit:
                     return found
             raise Refusal(f"There are too many {query.kind.plural} to search. Name a namespace.")
 
         return await self._everywhere(query.kind, query.namespace, within)
+
+    def _listed(self, kind: Kind, raw: bytes) -> tuple[list[Obj], str]:
+        """The objects in scope, and the token of the next page."""
+        listing = json.loads(raw)
+        objects = [self.clean(kind, obj) for obj in listing["items"] or [] if self.sees(kind, obj)]
+        return objects, listing["metadata"].get("continue", "")
 
     async def page(self, query: Select, name: str = "", token: str = "") -> Obj:
         """One page of what kubectl would print, with the rows out of scope removed."""

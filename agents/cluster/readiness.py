@@ -32,6 +32,11 @@ def ready_pods(workload: Obj) -> int:
     return int(dig(workload, "status.numberReady" if workload["kind"] == "DaemonSet" else "status.readyReplicas", 0))
 
 
+def is_observed(workload: Obj) -> bool:
+    """Until its controller has seen this generation, its status describes the rollout before."""
+    return bool(dig(workload, "status.observedGeneration", 0) >= workload["metadata"].get("generation", 0))
+
+
 def pods_query(workload: Obj) -> Select:
     limit = MOST_PODS if wanted_pods(workload) > MOST_PODS else 0
     return Select(KINDS["Pod"], namespace_of(workload), selector_text(workload["spec"]["selector"]), limit=limit)
@@ -46,8 +51,7 @@ def readiness(workload: Obj) -> Readiness:
             return Readiness("failed", failed.get("message", "the Job failed"))
         done = condition(workload, "Complete", "True")
         return Readiness("current", "the Job completed") if done else Readiness("in progress", "the Job is running")
-    # Until the controller has seen this generation, the counts describe the rollout before.
-    if status.get("observedGeneration", 0) < workload["metadata"].get("generation", 0):
+    if not is_observed(workload):
         return Readiness("in progress", "its controller has not seen the change yet")
     if dig(condition(workload, "Progressing", "False"), "reason") == "ProgressDeadlineExceeded":
         return Readiness("failed", "the rollout passed its progress deadline")

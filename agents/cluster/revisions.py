@@ -51,11 +51,5 @@ def changes_between(old: Revision, new: Revision) -> list[Difference]:
     return [each for each in differences(old.template, new.template) if each.path[-1] != RESTARTED_AT]
 
 
-def last_good(revisions: list[Revision], pods: list[Obj]) -> Revision | None:
-    """The newest earlier revision that still serves, or failing that the newest that differs at all."""
-    earlier = [each for each in revisions[1:] if changes_between(each, revisions[0])]
-    return next((each for each in earlier if is_serving(each, pods)), earlier[0] if earlier else None)
-
-
 def is_serving(revision: Revision, pods: list[Obj]) -> bool:
     return revision.ready > 0 or any(revision.made(pod) and is_ready(pod) for pod in pods)

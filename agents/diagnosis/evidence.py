@@ -97,7 +97,7 @@ class Evidence:
         """Newest first. With no reason given, every warning."""
         events = self.select("Event", namespace_of(obj) or "default", fields=f"involvedObject.name={name_of(obj)}")
         chosen = [
-            event
+            {"reason": "", "message": ""} | event  # whoever writes an event may leave out either
             for event in events
             if dig(event, "involvedObject.uid") == obj["metadata"]["uid"]
             and (event.get("reason") in reasons if reasons else event.get("type") == "Warning")
@@ -110,11 +110,30 @@ class Evidence:
             self.unchecked[str(query)] = "too large to read whole"
         return None if answer is _UNKNOWN else answer
 
+    def objects_read(self) -> list[Obj]:
+        found: list[Obj] = []
+        for query, answer in self.answers.items():
+            if isinstance(query, Select):
+                found += answer
+            elif isinstance(query, Get) and answer:
+                found.append(answer)
+        return found
+
+    def namespaces_read(self) -> frozenset[str]:
+        """Every namespace that a sentence made from this evidence could tell something about."""
+        asked = {query.namespace for query in self.answers if not isinstance(query, Discovery)}
+        seen = {name_of(obj) if obj["kind"] == "Namespace" else namespace_of(obj) for obj in self.objects_read()}
+        return frozenset(asked | seen) - {""}
+
     def seconds_since(self, stamp: str | None) -> float:
         return (self.now - moment(stamp)).total_seconds()
 
     def age(self, obj: Obj) -> float:
         return self.seconds_since(dig(obj, "metadata.creationTimestamp"))
+
+
+def first_seen(event: Obj) -> datetime:
+    return moment(event.get("firstTimestamp") or event.get("eventTime"))
 
 
 def last_seen(event: Obj) -> datetime:

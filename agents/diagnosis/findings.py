@@ -13,6 +13,22 @@ from agents.remedies import Remedy
 # idle: switched off on purpose, which matters only when asked about. starting and info are notes, not faults.
 Severity = Literal["critical", "warning", "idle", "starting", "info"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "idle", "starting", "info")
+# These do not pass by themselves, so there is nothing to wait for.
+_LASTING = frozenset(
+    {
+        "ImageNotFound",
+        "ImageNameInvalid",
+        "ImageWrongPlatform",
+        "ConfigKeyMissing",
+        "ExecutableMissing",
+        "NotExecutable",
+        "RunsAsRoot",
+        "PodSecurityViolation",
+        "LimitRangeViolation",
+        "JobFailed",
+        "DeadlineExceeded",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +46,13 @@ class Finding:
     root: str = ""  # findings with the same root are one incident
     infrastructure: bool = False
     also: tuple[Ref, ...] = ()
+    quote: str = ""  # the line of a log or an alert that the cause rests on
+    suspected: bool = False  # from the spec alone: a note, until a caller is seen to fail
+    lasting: bool = False  # for a code that may pass by itself, this case will not
+
+    @property
+    def will_not_pass(self) -> bool:
+        return self.lasting or self.code in _LASTING
 
     @property
     def is_fault(self) -> bool:

@@ -1,5 +1,6 @@
 """Walks from an object to the deepest cause, applying the checks on the way. Pure."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -29,6 +30,7 @@ from agents.diagnosis.checks import (
     jobs,
     lifecycle,
     policies,
+    ports,
     rollouts,
     routes,
     scaling,
@@ -39,8 +41,10 @@ from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding
 from agents.diagnosis.history import blame_config, blame_revision, stale_config
 from agents.diagnosis.pods import examine_pods
+from agents.diagnosis.track_record import Releases
 
 _DEEPEST = 5
+log = logging.getLogger(__name__)
 
 
 def worst(findings: Iterable[Finding | None]) -> Finding | None:
@@ -55,24 +59,32 @@ class Walk:
 
     def examine(self, obj: Obj, path: str = "") -> list[Finding]:
         """What is wrong with the object, or with what it needs. `path` narrows a route to one URL."""
-        ref, evidence = ref_of(obj), self.evidence
+        ref = ref_of(obj)
         if ref in self.trail or len(self.trail) > _DEEPEST:
             return []
-        walk = replace(self, trail=(*self.trail, ref))
+        try:
+            return replace(self, trail=(*self.trail, ref))._findings(obj, path)
+        except Exception as error:  # one odd object must not cost the answer about all the others
+            log.exception("a check failed")
+            self.evidence.unchecked[str(ref)] = f"one of my checks failed on it ({type(error).__name__})"
+            return []
+
+    def _findings(self, obj: Obj, path: str) -> list[Finding]:
+        ref, evidence = ref_of(obj), self.evidence
         found: Iterable[Finding | None]
         match ref.kind if obj["apiVersion"] == getattr(KINDS.get(ref.kind), "api", "") else "":
             case "Deployment" | "StatefulSet" | "DaemonSet":
-                found = walk._rollout(obj)
+                found = self._rollout(obj)
             case "Pod":
-                found = examine_pods(evidence, ref, [obj], walk._service_fault)
+                found = examine_pods(evidence, ref, [obj], self._service_fault)
             case "Job":
-                found = walk._job(obj)
+                found = self._job(obj)
             case "CronJob":
-                found = walk._cron_job(obj)
+                found = self._cron_job(obj)
             case "Service":
-                found = walk._service(obj)
+                found = self._service(obj)
             case "Ingress" | "HTTPRoute":
-                found = walk._route(obj, path)
+                found = self._route(obj, path)
             case "PersistentVolumeClaim":
                 found = [volumes.check(evidence, obj)]
             case "HorizontalPodAutoscaler":
@@ -80,7 +92,7 @@ class Walk:
             case "PodDisruptionBudget":
                 found = [scaling.budget(obj, "warning")]
             case "Node":
-                found = walk._node(obj)
+                found = self._node(obj)
             case "Namespace":
                 found = [conditions.namespace(obj)]
             case "ConfigMap":
@@ -89,7 +101,7 @@ class Walk:
                     for each in services.workloads_in(evidence, ref.namespace)
                     if ref.name in config_maps_of(template_of(each))
                 ]
-                found = [finding for each in users[:3] for finding in walk.examine(each)]
+                found = [finding for each in users[:3] for finding in self.examine(each)]
             case "PersistentVolume":
                 found = [volumes.unbound(obj)]
             case "ResourceQuota":
@@ -97,7 +109,7 @@ class Walk:
             case "NetworkPolicy":
                 found = []
             case _:
-                found = [custom.check(evidence, obj, lambda other: worst(walk.examine(other)))]
+                found = [custom.check(evidence, obj, lambda other: worst(self.examine(other)))]
         held = lifecycle.held_by_finalizers(evidence, obj) if ref.kind not in ("Pod", "PersistentVolumeClaim") else None
         return [finding for finding in (*found, held) if finding]
 
@@ -108,7 +120,7 @@ class Walk:
         fronts = [each for each in evidence.select("Service", namespace) if services.fronts(each, template)]
         for service in fronts:
             yield from services.check(evidence, service)
-            yield from services.ports(service, template)
+            yield from ports.check(service, template)
             served |= self.served_ports(service, workload)
         for ingress in evidence.select("Ingress", namespace):
             for backend in routes.backends(ingress):
@@ -124,8 +136,8 @@ class Walk:
 
     @staticmethod
     def served_ports(service: Obj, workload: Obj) -> set[int | str]:
-        ports = dig(service, "spec.ports", [])
-        numbers = {number for port in ports if (number := services.target_port(port, template_of(workload)))}
+        offered = dig(service, "spec.ports", [])
+        numbers = {number for port in offered if (number := ports.target_port(port, template_of(workload)))}
         return numbers | {port for port in policies.ports_of(workload) if isinstance(port, str)} if numbers else set()
 
     def owner(self, obj: Obj) -> Obj:
@@ -154,16 +166,13 @@ class Walk:
             # Pods that were evicted long ago linger until they are collected.
             pods = [pod for pod in pods if not is_finished(pod) or is_deleting(pod) or evidence.age(pod) < 3600]
         pods.sort(key=lambda pod: (not (revisions and revisions[0].made(pod)), -created(pod).timestamp()))
+        releases = Releases(evidence, workload, revisions, pods)
         found: list[Finding] = []
         if readiness(workload).state != "current" and (revisions or ref.kind != "Deployment"):
             creator = revisions[0].source if ref.kind == "Deployment" else workload
             short = ref.kind == "Deployment" or len(pods) < wanted_pods(workload)
             if short and (refused := admission.check(evidence, workload, creator)):
-                found.append(
-                    blame_revision(
-                        evidence, rollouts.in_context(refused, workload, revisions, pods), workload, revisions, pods
-                    )
-                )
+                found.append(blame_revision(rollouts.in_context(refused, workload, revisions, pods), releases))
 
         def with_history(finding: Finding, pod: Obj) -> Finding:
             if is_deleting(pod) and dig(workload, "spec.strategy.type") == "Recreate":
@@ -173,7 +182,7 @@ class Walk:
             if revisions[0].made(pod):
                 finding = rollouts.in_context(finding, workload, revisions, pods)
                 edited = blame_config(evidence, finding, pod, revisions[0].source)
-                return edited if edited != finding else blame_revision(evidence, finding, workload, revisions, pods)
+                return edited if edited != finding else blame_revision(finding, releases, pod)
             if (
                 ref.kind == "StatefulSet"
                 and finding.severity == "critical"
@@ -201,7 +210,7 @@ class Walk:
         found = examine_pods(evidence, ref, relevant, self._service_fault)
         deeper = worst(found)
         if failure and failure.code == "JobFailed" and deeper:
-            yield deeper.explains(jobs.failed_how(job), *failure.evidence)
+            yield replace(deeper.explains(jobs.failed_how(job), *failure.evidence), lasting=True)
         elif failure:
             yield failure
         elif held := jobs.held(evidence, job, pods):
@@ -217,7 +226,7 @@ class Walk:
         if timing and timing.code == "RunMissed":
             timing = admission.check(evidence, cron, cron) or timing
         if last:
-            yield last.explains(f"CronJob {name_of(cron)}'s latest run is failing")
+            yield replace(last.explains(f"CronJob {name_of(cron)}'s latest run is failing"), lasting=True)
         yield timing
 
     def _service(self, service: Obj) -> Iterator[Finding | None]:
@@ -234,7 +243,7 @@ class Walk:
             yield services.selects_nothing(evidence, service)
         serving = any(map(is_ready, pods))
         for workload in workloads:
-            yield from services.ports(service, template_of(workload))
+            yield from ports.check(service, template_of(workload))
             for finding in self.examine(workload):
                 down = finding.is_fault and not serving
                 yield finding.explains(f"Service {name_of(service)} has no ready endpoints") if down else finding
@@ -247,15 +256,16 @@ class Walk:
         for server in self.behind(service):
             if blocked := policies.between(self.evidence, client, server, self.served_ports(service, server)):
                 return blocked
+        findings = self.examine(service)
         found = [
             finding
-            for finding in self.examine(service)
+            for finding in findings
             if finding.severity == "critical"
             and (
                 finding.object.kind == "Service" or not any(map(is_ready, services.pods_behind(self.evidence, service)))
             )
         ]
-        return worst(found)
+        return worst(found) or next((finding for finding in findings if finding.suspected), None)
 
     def _route(self, route: Obj, url: str) -> Iterator[Finding | None]:
         backends = routes.backends(route)

@@ -1,18 +1,28 @@
 """What changed before a fault: the diff from the last good revision, and config written since."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
 from agents.cluster.differences import Difference, Named, path_text
 from agents.cluster.objects import Obj, condition, config_maps_of, created, dig, moment, name_of, namespace_of, ref_of
 from agents.cluster.redaction import MASK
-from agents.cluster.revisions import Revision, changes_between, is_serving, last_good
+from agents.cluster.revisions import Revision, changes_between, is_serving
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, listed, shorten, span
-from agents.remedies import Act, Rollback
+from agents.diagnosis.track_record import Releases
+from agents.diagnosis.undoing import fix_for, guilty_among
+from agents.remedies import Act
 
 _RECENT = 86400
+_MOST_LISTED = 8
+_CONNECTION_FAILURE = re.compile(
+    r"(?:not|n't|unable to|failed to) (?:connect|reach|resolve)|connection (?:refused|reset|timed out|failure)"
+    r"|dial tcp|no such host|unreachable|no route to host|ECONN|ETIMEDOUT|ENOTFOUND|UnknownHost|getaddrinfo"
+    r"|Connect(?:ion)?(?:Exception|Error|Timeout)|link failure|could not translate host|bad address",
+    re.I,
+)
 
 
 def _value(value: Any, limit: int) -> str:
@@ -21,7 +31,7 @@ def _value(value: Any, limit: int) -> str:
     return shorten(value if isinstance(value, str) else json.dumps(value), limit)
 
 
-def _field(change: Difference) -> str:
+def field_name(change: Difference) -> str:
     inside = change.path[3:] if change.path[1:2] in (("containers",), ("initContainers",)) else change.path[1:]
     match inside:
         case ("resources", str(kind), str(resource)):
@@ -34,7 +44,7 @@ def _field(change: Difference) -> str:
 
 
 def _sentence(change: Difference) -> str:
-    field = _field(change)
+    field = field_name(change)
     if change.new is None:
         return f"removed {field}"
     old, new = _value(change.old, 200), _value(change.new, 200)
@@ -53,33 +63,55 @@ def _is_fresh(evidence: Evidence, workload: Obj, current: Revision) -> bool:
     return (evidence.now - max(current.created, progress)).total_seconds() < _RECENT
 
 
-def blame_revision(
-    evidence: Evidence, finding: Finding, workload: Obj, revisions: list[Revision], pods: list[Obj]
-) -> Finding:
-    """Name the rollout that brought a fault on, if it touched what the fault is about, and offer to undo it."""
-    if not finding.fields or not (good := last_good(revisions, pods)):
-        return finding
-    current, serving = revisions[0], is_serving(good, pods)
-    if not (serving or _is_fresh(evidence, workload, current)):
-        return finding
-    changes = changes_between(good, current)
-    relevant = [each for each in changes if "" in finding.fields or set(each.path) & set(finding.fields)]
+def _relevant(finding: Finding, changes: list[Difference], old_pods_serve: bool) -> list[Difference]:
+    """The changes that can cause such a fault, the likeliest first."""
+    relevant = [change for change in changes if "" in finding.fields or set(change.path) & set(finding.fields)]
+    if _CONNECTION_FAILURE.search(finding.quote) and not old_pods_serve:
+        # The old code needs whatever is down as well, unless the release changed where to find it.
+        relevant = guilty_among(relevant, finding)
     # Labels and annotations rarely break a pod, so they are named last.
-    relevant.sort(key=lambda each: (each.path[0] == "metadata", not set(each.path) & set(finding.fields[:1])))
-    if not relevant:
-        return finding
+    return sorted(relevant, key=lambda each: (each.path[0] == "metadata", not guilty_among([each], finding)))
+
+
+def _heading(releases: Releases, before: Revision, old_pods_serve: bool) -> str:
+    current = releases.current
+    heading = f"Revision {before.number} → {current.number}"
     # A revision that is rolled back to keeps its old date, so then its pods tell when.
-    dates = [current.created] if current.created >= good.created else [created(p) for p in pods if current.made(p)]
-    when = f", {span((evidence.now - min(dates)).total_seconds())} ago" if dates else ""
-    heading = f"Revision {good.number} → {current.number}{when}" + f"; revision {good.number} still serves" * serving
-    return replace(
-        finding,
-        cause=f"{finding.cause} Revision {current.number} {listed(map(_sentence, relevant), 2)}.",
-        changed=(heading, *map(_line, changes[:8]), *[f"and {len(changes) - 8} more"] * (len(changes) > 8)),
-        remedy=finding.remedy
-        if dig(workload, "spec.paused")
-        else Rollback(target=ref_of(workload), revision=good.number),
-    )
+    dates = [current.created]
+    if current.created < before.created:
+        dates = [created(pod) for pod in releases.pods if current.made(pod)]
+    if dates:
+        heading += f", {span((releases.evidence.now - min(dates)).total_seconds())} ago"
+    return f"{heading}; revision {before.number} still serves" if old_pods_serve else heading
+
+
+def blame_revision(finding: Finding, releases: Releases, pod: Obj | None = None) -> Finding:
+    """Names the rollout that brought a fault on, if the trouble began with it, and offers to undo that."""
+    if not finding.fields or not releases.different():
+        return finding
+    workload, current = releases.workload, releases.current
+    old_pods_serve = any(is_serving(revision, releases.pods) for revision in releases.different())
+    if not (old_pods_serve or _is_fresh(releases.evidence, workload, current)):
+        return finding
+    good = releases.last_working()
+    before = good or releases.different()[0]
+    may_predate = not (old_pods_serve or finding.will_not_pass) and releases.trouble_is_older(before)
+    if may_predate or (not old_pods_serve and pod and releases.ran_well(pod)):
+        cleared = f"I do not blame revision {current.number}: this trouble did not begin with it."
+        return replace(finding, changed=(*finding.changed, cleared))
+    changes = changes_between(before, current)
+    if not (relevant := _relevant(finding, changes, old_pods_serve)):
+        return finding
+    changed = [_heading(releases, before, old_pods_serve), *map(_line, changes[:_MOST_LISTED])]
+    if len(changes) > _MOST_LISTED:
+        changed.append(f"and {len(changes) - _MOST_LISTED} more")
+    remedy = finding.remedy
+    if not good:
+        changed.append("No earlier revision is known to have worked.")
+    elif not dig(workload, "spec.paused"):
+        remedy = fix_for(finding, ref_of(workload), good, changes)
+    cause = f"{finding.cause} Revision {current.number} {listed(map(_sentence, relevant), 2)}."
+    return replace(finding, cause=cause, changed=tuple(changed), remedy=remedy)
 
 
 def _config_writes(evidence: Evidence, pod: Obj, after: Obj) -> list[tuple[Obj, Obj]]:

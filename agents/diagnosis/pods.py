@@ -110,8 +110,9 @@ def _dependency(suspect: Suspect, finding: Finding | None, service_fault: Servic
         if troubled and ports and need.port and need.port not in ports and dig(service, "spec.clusterIP") != "None":
             cause = f"{start}: Service {need.service} offers only port {listed(ports)}."
             return suspect.finding("DependencyWrongPort", cause, need.named_by, fields=("env", "args", "command"))
-        if service and (fault := service_fault(service, pod | {"metadata": pod["metadata"] | {"name": suspect.name}})):
-            deeper = fault.explains(start, need.named_by)
+        client = pod | {"metadata": pod["metadata"] | {"name": suspect.name}}
+        if service and (fault := service_fault(service, client)) and (troubled or not fault.suspected):
+            deeper = replace(fault.explains(start, need.named_by), suspected=False)
             return replace(
                 deeper, fields=(), root=fault.root or str(fault.object), severity="critical" if finding else "warning"
             )

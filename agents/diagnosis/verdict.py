@@ -1,5 +1,6 @@
 """Puts it together: find the subject, walk the graph, rank the findings and say the verdict."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 from agents.cluster.kinds import ROLLOUT_KINDS
 from agents.cluster.objects import Obj, Ref, condition, dig, name_of, ref_of
 from agents.cluster.reader import Reader
-from agents.cluster.readiness import readiness, ready_pods
+from agents.cluster.readiness import MOST_PODS, pods_query, readiness, ready_pods
 from agents.diagnosis import survey, targets
-from agents.diagnosis.checks import policies
+from agents.diagnosis.checks import crashes, policies
+from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import SEVERITIES, Finding, count, listed, shorten
 from agents.diagnosis.graph import Walk
@@ -31,6 +33,9 @@ class Diagnosis:
     choices: list[Ref] = field(default_factory=list)
     surveyed: bool = False
     guessed: str = ""
+    namespaces_read: frozenset[str] = frozenset()
+    is_down: bool = False  # a workload that was asked about has no ready pod
+    specs: str = ""  # a digest that changes when someone edits what was asked about, the culprit or their config
 
     @property
     def remedy(self) -> Remedy | None:
@@ -116,6 +121,24 @@ def _between(walk: Walk, objects: list[Obj]) -> Finding | None:
     return policies.between(walk.evidence, client, server, ports)
 
 
+def _is_down(evidence: Evidence, obj: Obj) -> bool:
+    if obj["kind"] not in ROLLOUT_KINDS:
+        return False
+    pods = evidence.found(pods_query(obj))
+    is_serving = any(crashes.is_serving(Suspect(evidence, pod, ref_of(obj))) for pod in pods)
+    return not ready_pods(obj) or (pods.known and len(pods) < MOST_PODS and not is_serving)
+
+
+def _digest_of_specs(evidence: Evidence, refs: set[Ref]) -> str:
+    versions = set()
+    for obj in evidence.objects_read():
+        if obj["kind"] == "ConfigMap":
+            versions.add(f"{ref_of(obj)} {dig(obj, 'metadata.resourceVersion')}")
+        elif ref_of(obj) in refs:  # a Service has no generation
+            versions.add(f"{obj['metadata']['uid']} {dig(obj, 'metadata.generation') or obj.get('spec')}")
+    return hashlib.sha256(repr(sorted(versions)).encode()).hexdigest()[:16]
+
+
 def _sentences(first: str, more: Sequence[str]) -> str:
     for sentence in more:
         if len(first) + len(sentence) < VERDICT_LIMIT or len(first) < 120:
@@ -172,6 +195,9 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
         if ref_of(obj) in {each.object for each in starting} or not surveyed
     ):
         verdict = _sentences(f"{lead}{starting[0].cause} It may only be starting.", [each.cause for each in notes[1:]])
+    elif suspicions := [each for each in notes if each.suspected]:
+        opening = f"{lead}I saw nothing fail, but cannot call it healthy. {suspicions[0].cause}"
+        verdict = _sentences(opening, ["If they do not listen there too, that is the fault."])
     elif unchecked:
         opening = f"{lead}I found no fault, but cannot call it healthy: I could not check {listed(unchecked, 2)}."
         verdict = _sentences(shorten(opening, 260), [each.cause for each in notes])
@@ -192,7 +218,19 @@ def judge(evidence: Evidence, subject: Subject) -> Diagnosis:
     about = (
         [Ref("Namespace", "", subject.namespace)] * bool(subject.namespace) if surveyed else list(map(ref_of, objects))
     )
-    return Diagnosis(verdict, healthy, findings, notes, unchecked, about, [], surveyed, subject.guessed)
+    return Diagnosis(
+        verdict,
+        healthy,
+        findings,
+        notes,
+        unchecked,
+        about,
+        surveyed=surveyed,
+        guessed=subject.guessed,
+        namespaces_read=evidence.namespaces_read(),
+        is_down=not surveyed and any(_is_down(evidence, obj) for obj in objects),
+        specs=_digest_of_specs(evidence, {*about, *(each.object for each in findings[:1])}) if findings else "",
+    )
 
 
 class Inquiry:

@@ -1,5 +1,6 @@
 """Objects as text, laid out as kubectl would. Pure."""
 
+import json
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -19,6 +20,10 @@ def columns(heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 def as_yaml(value: Any) -> str:
     return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=200).rstrip()
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False)
 
 
 def events_table(events: list[Obj], *, with_namespace: bool = False) -> str:

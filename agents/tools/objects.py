@@ -1,6 +1,6 @@
 """Reading objects: get, describe, events and rollout. The docstrings are what a model sees."""
 
-import json
+import asyncio
 import re
 from typing import Literal
 
@@ -15,7 +15,7 @@ from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import listed
 from agents.diagnosis.verdict import diagnose as run_checks
 from agents.errors import Refusal
-from agents.tools.formats import as_yaml, columns, events_table
+from agents.tools.formats import as_json, as_yaml, columns, events_table
 from agents.tools.turn import current, tool
 
 _MOST_ROWS = 500
@@ -111,7 +111,7 @@ async def get(
         parts += [f"[Only the first {_MOST_OBJECTS} are read.]"] * (
             not obj and (len(found) >= _MOST_OBJECTS or not query.namespace)
         )
-        parts.append(as_yaml(found) if output == "yaml" else json.dumps(found, indent=1, ensure_ascii=False))
+        parts.append(await asyncio.to_thread(as_yaml if output == "yaml" else as_json, found))
     return "\n\n".join(parts)
 
 
@@ -120,7 +120,7 @@ async def describe(kind: str, name: str, namespace: str = "") -> str:
     """One object in full, with its events."""
     obj = await any_kind(kind, name, namespace, (*WORKLOAD_KINDS, "Pod", "Service"))
     # Events first: they are what the size cap should spare.
-    return f"{await events(namespace_of(obj) or '*', name_of(obj))}\n\n{as_yaml(obj)}"
+    return f"{await events(namespace_of(obj) or '*', name_of(obj))}\n\n{await asyncio.to_thread(as_yaml, obj)}"
 
 
 @tool

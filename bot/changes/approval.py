@@ -1,10 +1,12 @@
 """The buttons. `approve` is the only way to `confirm_and_execute`; `resume` only finishes what it recorded."""
 
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from agents.errors import Refusal
-from bot.changes.authority import Authority
+from bot.changes.authority import Authority, NeedsSomeoneElse
 from bot.changes.execution import Stale, confirm_and_execute
 from bot.changes.ledger import LEASE, Ledger, entry_for
 from bot.changes.plan import RUNNING, Person, Plan
@@ -39,12 +41,20 @@ class Approvals:
 
     async def approve(self, channel: str, plan_id: str, person: Person) -> None:
         plan = await self.plan_in(channel, plan_id)
-        await self.authority.require_approver(person, plan)
-        _require_pending(plan)
-        await self.authority.require_kubernetes_access(person, plan)
-        plan = await self._claim(plan_id, person)
+        async with self._naming_who_can(plan, person):
+            await self.authority.require_approver(person, plan)
+            _require_pending(plan)
+            await self.authority.require_kubernetes_access(person, plan)
+            plan = await self._claim(plan_id, person)
         if plan.state == "approved":
             await self.resume(plan)
+
+    @asynccontextmanager
+    async def _naming_who_can(self, plan: Plan, person: Person) -> AsyncIterator[None]:
+        try:
+            yield
+        except NeedsSomeoneElse as refusal:
+            raise Refusal(f"{refusal} {await self.authority.who_can_approve(plan, person)}") from None
 
     async def _claim(self, plan_id: str, person: Person) -> Plan:
         rules = self.authority.settings.changes
@@ -58,9 +68,9 @@ class Approvals:
             if frozen_by := await transaction.frozen_by(plan):
                 raise Refusal(f"{frozen_by} froze changes here. An approver can say “unfreeze”.")
             if person.id == plan.origin.requester.id and not (rules.self_approval and plan.self_approval):
-                raise Refusal("You asked for this change, so another approver has to click.")
+                raise NeedsSomeoneElse("You asked for this change, so another approver has to click.")
             if person.id in [each.id for each in plan.approvers]:
-                raise Refusal("You have approved already. This change needs a second, different approver.")
+                raise NeedsSomeoneElse("You have approved already. This change needs a second, different approver.")
             plan = plan.but(approvers=[*plan.approvers, person], detail="")
             if len(plan.approvers) >= plan.approvals_needed:
                 if running := await transaction.rivals(plan, *RUNNING):
@@ -73,7 +83,8 @@ class Approvals:
     async def reject(self, channel: str, plan_id: str, person: Person) -> None:
         plan = await self.plan_in(channel, plan_id)
         if person.id != plan.origin.requester.id:
-            await self.authority.require_approver(person, plan)
+            async with self._naming_who_can(plan, person):
+                await self.authority.require_approver(person, plan)
         async with self.ledger.transaction() as transaction:
             plan = await transaction.get(plan_id)
             _require_pending(plan)

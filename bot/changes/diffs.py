@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from agents.cluster.differences import Difference, differences, path_text
-from agents.cluster.objects import Obj, annotations_of, labels_of
+from agents.cluster.objects import Obj, annotations_of, dig, labels_of
 from agents.cluster.redaction import Redactor
 from bot.changes.patches import value_at
 from bot.changes.plan import ANNOTATION, Eviction
@@ -31,6 +31,12 @@ def leaves(obj: Obj) -> dict[str, Any]:
     return {path_text(each.path): each.new for each in differences(None, comparable(obj))}
 
 
+def template_digest(obj: Obj) -> str:
+    if not (template := dig(obj, "spec.template")):
+        return ""
+    return hashlib.sha256(json.dumps(template, sort_keys=True).encode()).hexdigest()
+
+
 def fingerprint(uid: str, changes: list[Difference], evictions: list[Eviction]) -> str:
     facts = [uid, sorted((path_text(each.path), json.dumps([each.old, each.new], sort_keys=True)) for each in changes)]
     return hashlib.sha256(json.dumps([facts, sorted(each.uid for each in evictions)]).encode()).hexdigest()
@@ -38,6 +44,8 @@ def fingerprint(uid: str, changes: list[Difference], evictions: list[Eviction]) 
 
 def _visible(text: str) -> str:
     """Line breaks, direction overrides and invisible characters are spelled out, so they cannot forge a line."""
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
 
 
@@ -46,16 +54,18 @@ def _text(value: Any) -> str:
     return str(value) if plain else _visible(json.dumps(value, ensure_ascii=False))
 
 
+def _line_number(hunk_header: str) -> str:
+    number = hunk_header.split("+")[1].replace(",", " ").split()[0]
+    return f"    line {max(1, int(number))}:"
+
+
 def _lines(old: Any, new: Any) -> list[str]:
     if not any(isinstance(value, str) and "\n" in value for value in (old, new)):
         return [f"{sign} {_text(value)}" for sign, value in (("-", old), ("+", new)) if value is not None]
     before, after = ([] if value is None else str(value).split("\n") for value in (old, new))
-    hunks = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:]
-    # Unchanged lines are indented deeper than a field's path, which text therefore cannot pass for.
-    return [
-        {"@": "    …", " ": f"    {_visible(line[1:])}"}.get(line[0], f"{line[0]}   {_visible(line[1:])}")
-        for line in hunks
-    ]
+    hunks = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
+    # Only the changed lines: their neighbours may hold a secret that no rule knows, and the trail is for ever.
+    return [_line_number(line) if line[0] == "@" else f"{line[0]}   {_visible(line[1:])}" for line in hunks]
 
 
 def render(before: Obj | None, after: Obj, changes: list[Difference]) -> list[str]:

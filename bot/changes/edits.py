@@ -9,6 +9,7 @@ from agents.cluster.objects import Obj, containers_of, dig, name_of, template_of
 from agents.cluster.redaction import MASK, Redactor
 from agents.cluster.revisions import RESTARTED_AT, Revision
 from agents.diagnosis.findings import listed
+from agents.diagnosis.track_record import Record, Releases
 from agents.errors import Refusal
 from agents.remedies import Patch, Remedy, Rollback, Scale, SetAutoscaler, SetConfig, SetEnv, SetImage, SetResources
 from bot.changes.patches import Edit, value_at
@@ -41,7 +42,7 @@ def _container(live: Obj, name: str | None) -> tuple[Path, Obj]:
     raise Refusal(f"{name_of(live)} has no container {name}. It has {listed(names, 8)}.")
 
 
-def _showable(name: str, value: Any) -> None:
+def require_showable(name: str, value: Any) -> None:
     if isinstance(value, str) and (MASK in value or Redactor().setting(name, value) != value):
         raise Refusal(
             f"The value for {name} looks like a secret. The card would hide it, and nobody should approve what "
@@ -52,7 +53,7 @@ def _showable(name: str, value: Any) -> None:
 def _environment(remedy: SetEnv, live: Obj) -> list[Edit]:
     path, container = _container(live, remedy.container)
     for name, value in remedy.values.items():
-        _showable(name, value)
+        require_showable(name, value)
         if dig(value_at(container, ("env", Named(name))), "valueFrom.secretKeyRef") or "$(" in (value or ""):
             raise Refusal(f"{name} refers to a Secret, or could. I never change those; use your own tools.")
     return [
@@ -66,7 +67,7 @@ def _patch(remedy: Patch, live: Obj) -> list[Edit]:
     allowed = _PATCHABLE.get(live["kind"], _PATCHABLE["workload"])
     old = value_at(live, path)
     for change in differences(old, remedy.value, path):
-        _showable("the patch", change.new)
+        require_showable("the patch", change.new)
         # Removing a whole probe also removes its command, which runs nothing.
         dropped_probe = change.new is None and any(str(step).endswith("Probe") for step in path[-1:])
         if not (allowed.fullmatch(path_text(change.path)) or (dropped_probe and re.match(_POD, remedy.path))):
@@ -77,26 +78,31 @@ def _patch(remedy: Patch, live: Obj) -> list[Edit]:
     return [(path, remedy.value)]
 
 
-def revision_for(remedy: Rollback, live: Obj, revisions: list[Revision]) -> Revision:
-    earlier = (
-        revisions[1:] if remedy.revision is None else [each for each in revisions if each.number == remedy.revision]
-    )
-    if not earlier:
-        have = listed(sorted(each.number for each in revisions), 12)
-        wanted = f"revision {remedy.revision}" if remedy.revision else "earlier revision"
-        raise Refusal(f"{name_of(live)} has no {wanted}; its history holds {have}. Set an image instead.")
-    return earlier[0]
+def revision_for(remedy: Rollback, releases: Releases) -> Revision:
+    """The one that was named; or else the last that worked; or else the last that is not known to have failed."""
+    name, revisions = name_of(releases.workload), releases.revisions
+    have = listed(sorted(revision.number for revision in revisions), 12)
+    if remedy.revision:
+        if named := next((revision for revision in revisions if revision.number == remedy.revision), None):
+            return named
+        raise Refusal(f"{name} has no revision {remedy.revision}; its history holds {have}. Set an image instead.")
+    if not releases.different():
+        raise Refusal(f"{name} has no earlier revision that differs; its history holds {have}. Set an image instead.")
+    untried = (revision for revision in releases.different() if releases.record_of(revision) is not Record.NEVER_WORKED)
+    if chosen := releases.last_working() or next(untried, None):
+        return chosen
+    raise Refusal(f"No earlier revision of {name} ever worked. To go back all the same, say: rollback {name} to NUMBER")
 
 
-def edits_for(remedy: Remedy, live: Obj, revisions: list[Revision]) -> list[Edit]:
+def edits_for(remedy: Remedy, live: Obj, revision: Revision | None) -> list[Edit]:
     template = template_path(live["kind"])
     if remedy.action in ("rollback", "restart") and dig(live, "spec.paused"):
         raise Refusal(f"{name_of(live)}'s rollout is paused. Resume it first: resume {name_of(live)}")
     match remedy:
         case Scale():
             return [(("spec", "replicas"), remedy.replicas)]
-        case Rollback():
-            return [(template, revision_for(remedy, live, revisions).template)]
+        case Rollback() if revision:
+            return [(template, revision.template)]
         case SetImage():
             return [((*_container(live, remedy.container)[0], "image"), remedy.image)]
         case SetResources():
@@ -108,7 +114,7 @@ def edits_for(remedy: Remedy, live: Obj, revisions: list[Revision]) -> list[Edit
         case SetAutoscaler():
             return [(("spec", field), count) for field, count in remedy.bounds.items()]
         case SetConfig():
-            _showable(remedy.key, remedy.value)
+            require_showable(remedy.key, remedy.value)
             return [(("data", remedy.key), remedy.value)]
         case Patch():
             return _patch(remedy, live)

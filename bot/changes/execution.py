@@ -3,14 +3,15 @@
 import time
 from contextlib import suppress
 
-from agents.cluster.connection import TIMEOUT, ApiError
-from agents.cluster.objects import Obj, annotations_of, is_deleting, ref_of
+from agents.cluster.connection import TIMEOUT, ApiError, Throttled
+from agents.cluster.kinds import ROLLOUT_KINDS
+from agents.cluster.objects import annotations_of, is_deleting, ref_of
+from agents.cluster.readiness import readiness
 from agents.diagnosis.findings import count, listed
 from bot.changes import calls
 from bot.changes.ledger import LEASE, Ledger, Transaction
 from bot.changes.plan import ANNOTATION, RUNNING, UNDOABLE, Eviction, Plan, Request
-from bot.changes.preview import CONFLICTS, evictions_of, hushed, pods_to_drain, preview, read
-from bot.changes.verification import pods_of
+from bot.changes.preview import CONFLICTS, Preview, evictions_of, hushed, pods_to_drain, preview, read
 from bot.clusters import Cluster
 from bot.settings import Changes
 
@@ -44,12 +45,14 @@ async def _has_landed(cluster: Cluster, plan: Plan, request: Request) -> bool:
         if not (request.patch or request.job):
             return await _is_gone(cluster, request.evictions[0])
         written = await read(cluster, ref_of(request.job) if request.job else plan.target)
+    except Throttled:
+        raise
     except ApiError as error:  # being refused a look says nothing about the write
         raise ApiError(0, str(error)) from None
     return bool(written) and annotations_of(written or {}).get(ANNOTATION) == plan.annotation
 
 
-async def _recheck(cluster: Cluster, plan: Plan, request: Request) -> Obj:
+async def _recheck(cluster: Cluster, plan: Plan, request: Request) -> Preview:
     live = await read(cluster, plan.target)
     if not live or live["metadata"]["uid"] != plan.uid or is_deleting(live):
         raise Stale(plan, f"{plan.target} was deleted or replaced after the card was made.")
@@ -67,7 +70,7 @@ async def _recheck(cluster: Cluster, plan: Plan, request: Request) -> Obj:
         raise
     if seen.request.fingerprint != request.fingerprint or seen.live["metadata"]["uid"] != plan.uid:
         raise Stale(plan, f"{plan.target.name} changed after the card was made, so the diff would now differ.")
-    return seen.live
+    return seen
 
 
 async def _obstacle(ledger: Ledger, plan: Plan, rules: Changes) -> str | None:
@@ -76,17 +79,17 @@ async def _obstacle(ledger: Ledger, plan: Plan, rules: Changes) -> str | None:
     return f"{frozen_by} froze changes." if frozen_by else "I have been set to read-only." if rules.read_only else None
 
 
-async def _intend(ledger: Ledger, plan: Plan, pods: list[str]) -> Plan | None:
+async def _intend(ledger: Ledger, plan: Plan, seen: Preview) -> Plan | None:
     """Puts on record that the write is about to be sent. A freeze either precedes this or comes too late."""
     async with ledger.transaction() as transaction:
-        if (await transaction.get(plan.id)).version != plan.version:
+        if not await transaction.get_if_unchanged(plan):
             return None
         if frozen_by := await transaction.frozen_by(plan):
             await transaction.save(plan.but(state="not applied", detail=f"{frozen_by} froze changes."), "not applied")
             return None
-        return await transaction.save(
-            plan.but(state="executing", pods_before=pods, due=time.time() + TIMEOUT + LEASE), "executing"
-        )
+        was_failing = seen.live["kind"] in ROLLOUT_KINDS and readiness(seen.live).state != "current"
+        intended = plan.but(state="executing", request=seen.request, was_failing=was_failing)
+        return await transaction.save(intended.but(due=time.time() + TIMEOUT + LEASE), "executing")
 
 
 async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request, rules: Changes) -> Plan | None:
@@ -99,16 +102,15 @@ async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request,
             await ledger.end(plan, "not applied", why)
             return None
         try:
-            live = await _recheck(cluster, plan, request)
+            seen = await _recheck(cluster, plan, request)
         except Stale:
             # An earlier attempt of ours may have landed in the meantime.
             if plan.state == "executing" and await _has_landed(cluster, plan, request):
                 return plan
             raise
-        pods = [pod["metadata"]["uid"] for pod in await pods_of(cluster, live)]
-        if not (intended := await _intend(ledger, plan, pods)):
+        if not (intended := await _intend(ledger, plan, seen)):
             return None
-        plan = intended
+        plan, live = intended, seen.live
         if request.job:
             call = calls.creating(request.job, plan.annotation)
         else:
@@ -120,6 +122,8 @@ async def _write(cluster: Cluster, ledger: Ledger, plan: Plan, request: Request,
         try:
             await _send(cluster, plan, call)
             return plan
+        except Throttled:
+            raise
         except ApiError as error:
             if error.status == 0 or error.status >= 500:
                 await ledger.move(plan, due=time.time() + _RETRY_IN)  # unknown: look before sending again
@@ -163,19 +167,14 @@ async def _settle_rivals(transaction: Transaction, plan: Plan) -> None:
                 other.but(state="undone", detail=f"Undone with the approval of {plan.approvers[-1]}."), "undone"
             )
         elif other.request and plan.request and other.request.expected.keys() & plan.request.expected.keys():
-            # Our own later change is not a revert.
-            if other.state == "applied":
-                await transaction.save(
-                    other.but(state="overtaken", detail=f"“{plan.title}” came before it was verified."), "overtaken"
-                )
-            else:
-                await transaction.save(other.but(request=other.request.but(expected={})))
+            detail = f"“{plan.title}” changed the same field again. Until then, it was {other.state}."
+            await transaction.save(other.but(state="overtaken", detail=detail), "overtaken")
 
 
 async def _record_cordoned(ledger: Ledger, plan: Plan) -> bool:
     """A drain has written to its node, however its evictions end."""
     async with ledger.transaction() as transaction:
-        if (current := await transaction.get(plan.id)).version != plan.version:
+        if not (current := await transaction.get_if_unchanged(plan)):
             return False
         await transaction.save(current.but(applied=plan.applied))
         await _settle_rivals(transaction, plan)
@@ -205,15 +204,16 @@ async def confirm_and_execute(cluster: Cluster, ledger: Ledger, plan: Plan, rule
                 return
         if not (request.patch and request.evictions) or await _drain(cluster, ledger, landed, request, rules):
             await _record_applied(ledger, landed)
+    except Throttled as throttled:
+        # Nothing was done with the request. Each new try checks the plan's expiry and any freeze again.
+        if (current := await ledger.get(plan.id)) and current.state in RUNNING:
+            await ledger.move(current, due=time.time() + min(max(throttled.retry_after, _RETRY_IN), TIMEOUT))
     except ApiError as error:
         current = await ledger.get(plan.id) or plan
         if current.state == "approved":
             await ledger.end(current, "not applied", f"The last check failed: {error}")
         elif (
-            current.state == "executing"
-            and error.status not in (0, 401, 429)
-            and error.status < 500
-            and not current.applied
+            current.state == "executing" and error.status not in (0, 401) and error.status < 500 and not current.applied
         ):
             await ledger.end(current, "not applied", f"The API server refused it: {error}")
         elif current.state == "executing":

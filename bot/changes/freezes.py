@@ -46,6 +46,9 @@ async def switch(
                 thread=thread.ts,
             )
             await ledger.trail.append(connection, entry)
+        for plan in await transaction.pending_in(cluster):
+            if (frozen_by := await transaction.frozen_by(plan) or "") != plan.frozen_by:
+                await transaction.save(plan.but(frozen_by=frozen_by), redraw=True)
     if on:
         return f"Changes to {_named(allowed)} in {cluster} are frozen. An approver can say “unfreeze”."
     rest = [

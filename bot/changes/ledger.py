@@ -64,6 +64,7 @@ class Transaction:
     connection: AsyncConnection
     trail: Trail
     changed: list[Plan] = field(default_factory=list)
+    has_erased: bool = False
 
     async def get(self, plan_id: str) -> Plan:
         return (await _where(self.connection, plans.c.id == plan_id))[0]
@@ -71,6 +72,15 @@ class Transaction:
     async def rivals(self, plan: Plan, *states: State) -> list[Plan]:
         same = plans.c.target == _target(plan)
         return await _where(self.connection, same, plans.c.id != plan.id, plans.c.state.in_(states))
+
+    async def pending_in(self, cluster: str) -> list[Plan]:
+        pending = await _where(self.connection, plans.c.state == "pending")
+        return [plan for plan in pending if plan.origin.cluster == cluster]
+
+    async def get_if_unchanged(self, plan: Plan) -> Plan | None:
+        """The stored plan, unless someone else has moved it on since `plan` was read."""
+        current = await self.get(plan.id)
+        return current if current.version == plan.version else None
 
     async def frozen_by(self, plan: Plan) -> str | None:
         pods = [each.pod.namespace for each in plan.request.evictions] if plan.request else []
@@ -80,14 +90,18 @@ class Transaction:
                 return str(row.by)
         return None
 
-    async def save(self, plan: Plan, event: str = "", actor: Person = BOT) -> Plan:
+    async def save(self, plan: Plan, event: str = "", actor: Person = BOT, *, redraw: bool = False) -> Plan:
         """With an `event`, the change is audited and the card redrawn."""
         row: dict[str, Any] = {}
         if plan.state in _FINAL:
             plan = plan.but(request=None, due=None)
+        if plan.request is None:
+            self.has_erased = True
         if event:
             entry = await self.trail.append(self.connection, entry_for(plan, event, actor, plan.detail))
-            plan = plan.but(anchor=entry.anchor, version=plan.version + 1)
+            plan = plan.but(anchor=entry.anchor)
+        if event or redraw:
+            plan = plan.but(version=plan.version + 1)
             row["show_due"] = time.time() + LEASE
             self.changed.append(plan)
         row |= {
@@ -115,12 +129,14 @@ class Ledger:
             yield transaction
         for plan in transaction.changed:
             self.on_change(plan)
+        if transaction.has_erased:
+            await self._database.scrub()
 
     async def move(self, plan: Plan, event: str = "", **changes: Any) -> Plan | None:
         """Changes a plan, unless someone else has moved it on since it was read."""
         async with self.transaction() as transaction:
-            current = await transaction.get(plan.id)
-            return await transaction.save(current.but(**changes), event) if current.version == plan.version else None
+            current = await transaction.get_if_unchanged(plan)
+            return await transaction.save(current.but(**changes), event) if current else None
 
     async def end(self, plan: Plan, state: State, detail: str) -> Plan | None:
         return await self.move(plan, state, state=state, detail=detail)

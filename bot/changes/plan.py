@@ -14,11 +14,13 @@ State = Literal[
     "executing",  # the write may have been sent
     "applied",
     "verified",
+    "unverified",  # applied, but nothing has shown what it does
+    "relapsed",  # verified, and then the fault came back
     "failed",
     "timed out",
     "reverted",
     "undone",
-    "overtaken",  # applied, then changed by a later plan before it was verified
+    "overtaken",  # applied, and then its fields were changed again
     "rejected",
     "expired",
     "stale",
@@ -26,7 +28,7 @@ State = Literal[
     "not applied",
 ]
 RUNNING: tuple[State, ...] = ("approved", "executing")
-UNDOABLE: tuple[State, ...] = ("applied", "verified", "failed", "timed out")
+UNDOABLE: tuple[State, ...] = ("applied", "verified", "unverified", "relapsed", "failed", "timed out")
 
 
 class Thread(NamedTuple):
@@ -78,6 +80,9 @@ class Request(Frozen):
     inverse: list[Obj] = []
     fingerprint: str = ""
     expected: dict[str, Any] = {}  # each changed field's new value
+    before: Obj = {}  # the parts of the target that change, for Undo
+    after: Obj = {}
+    template: str = ""  # a digest of the pod template that the write leaves, to tell a later rollout from ours
 
 
 class Plan(Frozen):
@@ -106,8 +111,10 @@ class Plan(Frozen):
     applied: float = 0
     steady_since: float = 0
     blind_since: float = 0  # when the run of failed looks began
-    pods_before: list[str] = []
-    pods_seen: dict[str, int] = {}  # restarts by pod uid, at the start of the steady period
+    failing_since: float = 0
+    was_failing: bool = False  # the target was not fully rolled out and ready when the write was sent
+    pods_seen: dict[str, int] = {}  # restarts by pod uid, at the last look
+    frozen_by: str = ""  # while it is pending
     offered_restart: bool = False
     due: float | None = None
     card: str | None = None

@@ -3,29 +3,36 @@
 import os
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from agents.cluster.connection import ApiError
 from agents.cluster.kinds import KINDS, ROLLOUT_KINDS
 from agents.cluster.objects import Obj, Ref, annotations_of, ref_of
 from agents.cluster.reader import Reader
+from agents.cluster.readiness import pods_query
 from agents.cluster.redaction import redact
 from agents.cluster.revisions import Revision, history, history_query
 from agents.cluster.scope import Scope
 from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import count, listed, shorten
 from agents.diagnosis.graph import Walk
+from agents.diagnosis.track_record import Releases
 from agents.errors import Refusal
 from agents.remedies import APPLIES_TO, Remedy, Rollback
-from bot.changes import edits
+from bot.changes import diffs, edits
+from bot.changes.authorship import later_change
 from bot.changes.ledger import Ledger
 from bot.changes.patches import patch_and_inverse
 from bot.changes.plan import ANNOTATION, Origin, Plan, Request
 from bot.changes.preview import evictions_of, pods_to_drain, preview, read
-from bot.changes.warnings import warnings_for
+from bot.changes.undoing import ChangedSince, edits_to_undo
+from bot.changes.warnings import Proposed, warnings_for
 from bot.clusters import Cluster, Clusters
 from bot.settings import Settings
 
+T = TypeVar("T")
 OWN_POD = Ref("Pod", os.environ.get("POD_NAMESPACE", ""), os.environ.get("POD_NAME", ""))
 
 
@@ -44,7 +51,6 @@ class _Draft:
     live: Obj
     request: Request
     remedy: Remedy | None = None
-    revision: Revision | None = None
     evicted: tuple[Obj, ...] = ()
     undoes: str = ""
 
@@ -67,6 +73,22 @@ class Planner:
             raise Refusal(f"There is no {target}. A change needs the exact name.")
         return cluster, live
 
+    async def _gather(self, cluster: Cluster, origin: Origin, judge: Callable[[Evidence], T]) -> T:
+        scope = self.scope(origin)
+        return await gather(Reader(cluster.reads, scope), Evidence(scope), judge)
+
+    async def _revision(self, cluster: Cluster, origin: Origin, remedy: Rollback, live: Obj) -> Revision:
+        query = history_query(live)
+        # Unredacted, since its template is what will be written.
+        listing = await cluster.reads.get(query.kind.path(query.namespace), {"labelSelector": query.labels})
+        revisions = history(live, listing["items"])
+
+        def choose(evidence: Evidence) -> Revision:
+            pods = [] if remedy.revision else evidence.found(pods_query(live))
+            return edits.revision_for(remedy, Releases(evidence, live, revisions, pods))
+
+        return await self._gather(cluster, origin, choose)
+
     async def propose(self, remedy: Remedy, origin: Origin) -> tuple[Plan, bool]:
         """The plan, and whether it is new: identical proposals in a thread share one card."""
         if remedy.target.kind not in (kinds := APPLIES_TO[remedy.action]):
@@ -75,14 +97,11 @@ class Planner:
                 f"{remedy.target.kind[:60]}."
             )
         cluster, live = await self._target(origin, remedy.target)
-        plan_id, revisions, revision = secrets.token_hex(8), [], None
+        plan_id, revision = secrets.token_hex(8), None
         if isinstance(remedy, Rollback):
-            query = history_query(live)
-            listing = await cluster.reads.get(query.kind.path(query.namespace), {"labelSelector": query.labels})
-            revisions = history(live, listing["items"])
-            revision = edits.revision_for(remedy, live, revisions)
+            revision = await self._revision(cluster, origin, remedy, live)
             remedy = remedy.model_copy(update={"revision": revision.number})
-        patch, inverse = patch_and_inverse(live, edits.edits_for(remedy, live, revisions))
+        patch, inverse = patch_and_inverse(live, edits.edits_for(remedy, live, revision))
         evicted = [live] if remedy.action == "evict" else []
         if remedy.action == "drain":
             evicted = await pods_to_drain(cluster, remedy.target.name)
@@ -97,17 +116,23 @@ class Planner:
             job=edits.job_from(live, plan_id) if remedy.action == "trigger" else None,
             evictions=evictions_of(evicted),
         )
-        return await self._offer(
-            cluster, origin, _Draft(plan_id, remedy.title, live, request, remedy, revision, tuple(evicted))
-        )
+        return await self._offer(cluster, origin, _Draft(plan_id, remedy.title, live, request, remedy, tuple(evicted)))
 
     async def undo(self, done: Plan, origin: Origin) -> tuple[Plan, bool]:
+        if done.state == "overtaken":
+            raise Refusal(f"That cannot be undone. {done.detail} Undo that change, or ask for the value you want.")
         if not (done.request and done.can_undo):
             raise Refusal("That change can no longer be undone from its card. Ask for the change you want instead.")
         cluster, live = await self._target(origin, done.target)
         if live["metadata"]["uid"] != done.uid:
             raise Refusal(f"{done.target} has been replaced since, so there is nothing to undo.")
-        request = Request(patch=done.request.inverse, inverse=done.request.patch)
+        try:
+            request = await _request_to_undo(cluster, done.request, live)
+        except ChangedSince as changed:
+            author = await later_change(self._ledger, done, live, changed.field)
+            detail = f"{changed.field} has been changed since, by {author}."
+            await self._ledger.end(done, "overtaken", detail)
+            raise Refusal(f"That cannot be undone. {detail} Ask for the value you want instead.") from None
         title = (
             done.title.removeprefix("Undo: ")
             if done.undoes and done.title.startswith("Undo: ")
@@ -142,13 +167,14 @@ class Planner:
             owners = [Walk(evidence).owner(each) for each in (draft.evicted or [seen.live])]
             watched = [ref_of(each) for each in owners if each["kind"] in ROLLOUT_KINDS]
             watched += [ref_of(draft.request.job)] if draft.request.job else []
-            return warnings_for(evidence, seen.live, seen.request, draft.revision, [*draft.evicted], OWN_POD), watched
+            revision = draft.remedy.revision if isinstance(draft.remedy, Rollback) else None
+            proposed = Proposed(evidence, seen.live, seen.after, seen.request, revision, draft.evicted)
+            return warnings_for(proposed, OWN_POD), watched
 
-        warnings, watched = await gather(
-            Reader(cluster.reads, self.scope(origin)), Evidence(self.scope(origin)), consequences
-        )
-        warnings[:0] = ["This brings back what was there before, including any fault."] * bool(draft.undoes)
-        protected = Scope((*rules.protected_namespaces, OWN_POD.namespace))
+        warnings, watched = await self._gather(cluster, origin, consequences)
+        if draft.undoes:
+            warnings.insert(0, "This brings back what was there before, including any fault.")
+        protected = Scope(("kube-system", OWN_POD.namespace, *rules.protected_namespaces))
         now = time.time()
         plan = Plan(
             id=draft.id,
@@ -175,11 +201,22 @@ class Planner:
             for other in await transaction.rivals(plan, "pending"):
                 if other.origin.thread == origin.thread and other.expires > now and _same(plan, other):
                     return other, False
-            if frozen_by := await transaction.frozen_by(plan):
-                plan = plan.but(
-                    warnings=[f"{frozen_by} froze changes. This needs an “unfreeze” first.", *plan.warnings]
-                )
-            return await transaction.save(plan.but(detail=plan.origin.reason), "proposed", origin.requester), True
+            plan = plan.but(detail=plan.origin.reason, frozen_by=await transaction.frozen_by(plan) or "")
+            return await transaction.save(plan, "proposed", origin.requester), True
+
+
+async def _request_to_undo(cluster: Cluster, done: Request, live: Obj) -> Request:
+    before, after = done.before, done.after
+    if not (before or after):
+        # Format 1 kept only a patch, which may reach beyond the change's fields. A dry-run shows whether it does.
+        seen = (await preview(cluster, live, Request(patch=done.inverse))).request
+        values = diffs.leaves(live)
+        for field in seen.expected:
+            if field not in done.expected or values.get(field) != done.expected[field]:
+                raise ChangedSince(field)
+        before, after = seen.after, seen.before
+    patch, inverse = patch_and_inverse(live, edits_to_undo(before, after, live))
+    return Request(patch=patch, inverse=inverse)
 
 
 def _same(one: Plan, other: Plan) -> bool:

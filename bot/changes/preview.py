@@ -1,15 +1,17 @@
 """Asks the API server what a request would do. Everything sent from here carries dryRun=All."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 
-from agents.cluster.connection import ApiError
+from agents.cluster.connection import ApiError, Throttled
 from agents.cluster.differences import differences, path_text
 from agents.cluster.kinds import KINDS
 from agents.cluster.objects import Obj, Ref, annotations_of, controller_of, dig, is_deleting, ref_of
 from agents.cluster.redaction import Redactor
 from bot.changes import calls, diffs
 from bot.changes.plan import Eviction, Request
+from bot.changes.undoing import narrowed
 from bot.clusters import Cluster
 
 CONFLICTS = 5
@@ -18,6 +20,7 @@ CONFLICTS = 5
 @dataclass(frozen=True)
 class Preview:
     live: Obj
+    after: Obj
     diff: str
     request: Request  # with its fingerprint and expected values filled in
 
@@ -76,26 +79,38 @@ async def preview(cluster: Cluster, live: Obj, request: Request) -> Preview:
         try:
             before, after = await _outcome(cluster, live, request)
             break
+        except Throttled:
+            raise
         except ApiError as error:
             # A status update between the read and the dry-run is no reason to give up.
             again = await read(cluster, ref_of(live)) if error.status == 409 and attempts_left else None
             if not again:
-                raise hushed(error, live, request.patch, request.job) from None
+                raise await asyncio.to_thread(hushed, error, live, request.patch, request.job) from None
             live = again
     for eviction in request.evictions:
         try:
             await _dry_run(cluster, calls.evicting(eviction))
         except ApiError as error:
-            if error.status != 429 or live["kind"] == "Pod":  # a drain waits for budgets, and its card says so
+            if error.status != 429 or live["kind"] == "Pod":  # a drain waits, and its card says so
                 raise
+    # Masking a large ConfigMap takes long enough to miss a click's ack.
+    return await asyncio.to_thread(_described, live, before, after, request)
+
+
+def _described(live: Obj, before: Obj | None, after: Obj, request: Request) -> Preview:
     changes = list(differences(before, after))
     lines = [f"+ Job {request.job['metadata']['name']}"] if request.job else []
     lines += [*diffs.render(before, after, changes), *(f"- {each.pod} (evicted)" for each in request.evictions)]
     expected = {
         path_text(each.path): each.new for each in changes if each.path[-1] != "(order)" and each.new not in ({}, [])
     }
-    filled = {
-        "fingerprint": diffs.fingerprint(live["metadata"]["uid"], changes, request.evictions),
-        "expected": {} if request.job else expected,
-    }
-    return Preview(live, "\n".join(lines), request.but(**filled))
+    request = request.but(fingerprint=diffs.fingerprint(live["metadata"]["uid"], changes, request.evictions))
+    if request.job:
+        return Preview(live, live, "\n".join(lines), request)
+    request = request.but(
+        expected=expected,
+        before=narrowed(before, after),
+        after=narrowed(after, before),
+        template=diffs.template_digest(after),
+    )
+    return Preview(live, live | after | {"metadata": live["metadata"]}, "\n".join(lines), request)

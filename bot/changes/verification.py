@@ -1,4 +1,4 @@
-"""After the write: did our values stay, and did the pods become ready and stay so? It only reads."""
+"""After the write: keeps a plan's state true to what the change is seen to do. It only reads."""
 
 import time
 from contextlib import suppress
@@ -6,48 +6,69 @@ from dataclasses import dataclass
 
 from agents.cluster.connection import ApiError
 from agents.cluster.kinds import ROLLOUT_KINDS
-from agents.cluster.objects import Obj, Ref, config_maps_of, dig, is_deleting, name_of, ref_of, statuses_of, template_of
+from agents.cluster.objects import Obj, name_of, ref_of
 from agents.cluster.reader import Reader
-from agents.cluster.readiness import is_finished, is_ready, pods_query, readiness
-from agents.cluster.scope import EVERYTHING
-from agents.diagnosis.checks.services import workloads_in
 from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import listed, span
-from agents.diagnosis.verdict import diagnose_objects
 from agents.errors import Refusal
 from agents.remedies import Act
 from bot.changes import diffs
+from bot.changes.authorship import later_change
+from bot.changes.effects import Effect, Look, Seen, config, effect_of
 from bot.changes.ledger import Ledger
 from bot.changes.plan import Plan, Request, State
 from bot.changes.planning import Planner
 from bot.changes.preview import read
-from bot.clusters import Cluster, Clusters
+from bot.clusters import Clusters
 from bot.settings import Changes
 
 _POLL = 1
-_POLL_FOR_REVERT = 5
+_SLOW_POLL = 5
 _BLIND_FOR = 60  # one failed look at the deadline says nothing about the rollout
-_STUCK = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_FAILING_FOR = 30  # a fault that can pass by itself gets this long to do so
 _MOST_RESTART_OFFERS = 3
 
 
-async def pods_of(cluster: Cluster, workload: Obj) -> list[Obj]:
-    if workload["kind"] not in ROLLOUT_KINDS:
-        return []
-    pods = await Reader(cluster.reads, EVERYTHING).select(pods_query(workload))
-    return [pod for pod in pods if not is_finished(pod) and not is_deleting(pod)]
+def _has_restarted(plan: Plan, effect: Effect) -> bool:
+    return any(restarts > plan.pods_seen.get(uid, restarts) for uid, restarts in effect.restarts.items())
 
 
-def _restarts(pod: Obj) -> int:
-    return sum(status["restartCount"] for status in statuses_of(pod))
+def noted(plan: Plan, effect: Effect, now: float) -> Plan:
+    """The plan with its clocks moved on by one look."""
+    steady_since = failing_since = 0.0
+    if effect.seen is Seen.WORKING:
+        steady_since = now if _has_restarted(plan, effect) else plan.steady_since or now
+    if effect.seen is Seen.FAILING:
+        failing_since = plan.failing_since or now
+    return plan.but(steady_since=steady_since, failing_since=failing_since, blind_since=0, pods_seen=effect.restarts)
 
 
-@dataclass(frozen=True)
-class _Health:
-    ready: bool
-    detail: str
-    failed: Ref | None = None
-    restarts: tuple[tuple[str, int], ...] = ()
+def conclusion(plan: Plan, effect: Effect, now: float, rules: Changes) -> tuple[State, str] | None:
+    """What the card should say after this look, if that is something new."""
+    after = noted(plan, effect, now)
+    has_failed = effect.seen is Seen.FAILED or (after.failing_since and now - after.failing_since >= _FAILING_FOR)
+    if plan.state == "relapsed":  # a fault that comes and goes must not earn the word again
+        return None
+    if plan.state == "verified":
+        if has_failed:
+            return "relapsed", effect.detail
+        if _has_restarted(plan, effect):
+            return "relapsed", "A pod with this change has restarted since. Ask me why."
+        return None
+    if has_failed:
+        return None if plan.state == "failed" else ("failed", effect.detail)
+    if plan.request and plan.request.job and effect.seen is Seen.WORKING:
+        return "verified", effect.detail
+    if after.steady_since and now - after.steady_since >= rules.stable_for:
+        return "verified", f"{effect.detail} Steady for {span(rules.stable_for)}."
+    if effect.seen is Seen.UNTESTED and plan.state in ("applied", "unverified"):
+        return None if (plan.state, plan.detail) == ("unverified", effect.detail) else ("unverified", effect.detail)
+    # Pods that are first seen ready after the deadline still get their steady period.
+    is_hopeful = effect.seen is Seen.WORKING and not _has_restarted(plan, effect)
+    if plan.state == "applied" and not is_hopeful and now > plan.applied + rules.give_up_after:
+        why = "Its pods keep restarting." if effect.seen is Seen.WORKING else effect.detail
+        return "timed out", f"Not healthy after {span(now - plan.applied)}. {why}"
+    return None
 
 
 @dataclass(frozen=True)
@@ -59,146 +80,86 @@ class Verifier:
 
     async def look(self, plan: Plan) -> None:
         now, request = time.time(), plan.request
-        watching = plan.state == "applied" or (
-            plan.state == "verified" and now < plan.applied + self.rules.watch_for_revert
-        )
-        if not request or not watching:
-            if request and request.inverse and now < plan.applied + self.rules.undo_for:
-                await self.ledger.move(plan, due=plan.applied + self.rules.undo_for)
-            else:
-                await self.ledger.move(plan, request=None, due=None)
+        if not request or (plan.state != "applied" and now > plan.applied + self.rules.watch_for_revert):
+            await self._stop_watching(plan, now)
             return
         try:
-            if reverted := await self._reverted(plan, request):
-                await self._report_revert(plan, reverted)
-            elif plan.state == "verified":
-                await self.ledger.move(plan, due=now + _POLL_FOR_REVERT)
+            live = await read(self.clusters[plan.origin.cluster], plan.target)
+            if loss := await self._loss(plan, request, live):
+                await self._report_loss(plan, *loss)
             else:
-                await self._watch(plan, request, now)
+                await self._watch(plan, request, live)
         except ApiError as error:
             since = plan.blind_since or now
             if plan.state == "applied" and now > max(plan.applied + self.rules.give_up_after, since + _BLIND_FOR):
-                await self._conclude(plan, "timed out", f"It was applied, but I could not check the result: {error}")
+                detail = f"It was applied, but I could not check the result: {error}"
+                await self.ledger.move(plan, "timed out", state="timed out", detail=detail, due=now + _SLOW_POLL)
             else:
-                await self.ledger.move(plan, steady_since=0, blind_since=since, due=now + _POLL_FOR_REVERT)
+                await self.ledger.move(plan, steady_since=0, blind_since=since, due=now + _SLOW_POLL)
 
-    async def _reverted(self, plan: Plan, request: Request) -> str | None:
+    async def _stop_watching(self, plan: Plan, now: float) -> None:
+        if plan.can_undo and now < plan.applied + self.rules.undo_for:
+            await self.ledger.move(plan, due=plan.applied + self.rules.undo_for)
+        else:
+            await self.ledger.move(plan, request=None, due=None)
+
+    async def _loss(self, plan: Plan, request: Request, live: Obj | None) -> tuple[State, str] | None:
+        """What became of the approved values, if they are no longer there."""
         if not request.expected:
             return None
-        live = await read(self.clusters[plan.origin.cluster], plan.target)
         after = f"{span(time.time() - plan.applied)} after it was applied"
         if not live or live["metadata"]["uid"] != plan.uid:
-            return f"{plan.target} was deleted or replaced {after}."
+            return "reverted", f"{plan.target} was deleted or replaced {after}."
         values = diffs.leaves(live)
         if not (lost := [path for path, value in request.expected.items() if values.get(path) != value]):
             return None
-        writes = [each for each in live["metadata"].get("managedFields", []) if each.get("subresource") != "status"]
-        last: Obj = max(writes, key=lambda each: (each.get("time", ""), each["manager"] != "firstfive"), default={})
-        by = f", last written by {last['manager']}" if last.get("manager", "firstfive") != "firstfive" else ""
-        return f"{listed(lost, 2)} no longer has the approved value, {after}{by}."
+        author = await later_change(self.ledger, plan, live, lost[0])
+        earlier = diffs.leaves(request.before)
+        if not request.after or any(values.get(path) == earlier.get(path) for path in lost):
+            return "reverted", f"{listed(lost, 2)} was changed back {after}, by {author}."
+        return "overtaken", f"{listed(lost, 2)} was changed again {after}, by {author}."
 
-    async def _report_revert(self, plan: Plan, detail: str) -> None:
+    async def _report_loss(self, plan: Plan, state: State, detail: str) -> None:
         async with self.ledger.transaction() as transaction:
-            current = await transaction.get(plan.id)
-            if current.version != plan.version:
+            if not (current := await transaction.get_if_unchanged(plan)):
                 return
             # What we saw may be an undo or a later change of ours, whose record comes after its write.
-            if current.request != plan.request or await transaction.rivals(plan, "executing"):
+            if await transaction.rivals(plan, "executing"):
                 await transaction.save(current.but(due=time.time() + _POLL))
             else:
-                await transaction.save(current.but(state="reverted", detail=detail), "reverted")
+                await transaction.save(current.but(state=state, detail=detail), state)
 
-    async def _health(self, plan: Plan, request: Request) -> _Health:
-        cluster = self.clusters[plan.origin.cluster]
-        for eviction in request.evictions:
-            if (pod := await read(cluster, eviction.pod)) and pod["metadata"]["uid"] == eviction.uid:
-                return _Health(False, f"{eviction.pod.name} is still terminating")
-        if plan.target.kind in ("Service", "Ingress"):
-            diagnosis = await diagnose_objects(self._reader(plan), [plan.target])
-            broken = diagnosis.unchecked or any(each.severity == "critical" for each in diagnosis.findings)
-            return _Health(
-                not broken,
-                diagnosis.verdict.rstrip(".") if broken else "the new values stayed and it leads to ready pods",
-            )
-        details, restarts = ["the pods are gone"] * bool(request.evictions), dict[str, int]()
-        for ref in plan.watched:
-            if not (workload := await read(cluster, ref)):
-                return _Health(False, f"{ref} no longer exists")
-            if dig(workload, "spec.paused"):
-                details.append("the new values stayed; the rollout is paused, so no pod has changed")
-                continue
-            (state, detail), pods = readiness(workload), await pods_of(cluster, workload)
-            new = [pod for pod in pods if pod["metadata"]["uid"] not in plan.pods_before and ref == plan.target]
-            stuck = [
-                s
-                for pod in new
-                for s in statuses_of(pod)
-                if dig(s, "state.waiting.reason") in _STUCK or s["restartCount"] > 1
-            ]
-            # A deadline that passed before our change stays on the object until the rollout next makes progress.
-            if stuck or (state == "failed" and (ref.kind == "Job" or time.time() > plan.applied + 30)):
-                return _Health(False, detail, ref)
-            if state != "current" or not all(map(is_ready, pods)):
-                return _Health(False, f"{ref.name}: {detail}")
-            details.append(
-                detail if ref == plan.target or ref.kind == "Job" else f"{ref.name} has {detail.replace(' are ', ' ')}"
-            )
-            restarts |= {pod["metadata"]["uid"]: _restarts(pod) for pod in pods}
-        return _Health(True, listed(details) or "the new values stayed", None, tuple(restarts.items()))
-
-    async def _watch(self, plan: Plan, request: Request, now: float) -> None:
+    async def _watch(self, plan: Plan, request: Request, live: Obj | None) -> None:
+        scope, later_rollout = self.planner.scope(plan.origin), ""
+        if live and request.template and request.template != diffs.template_digest(live):
+            later_rollout = await later_change(self.ledger, plan, live, "template")
+        # Not from the API server's cache, which could show the pods as they were before the write.
+        reader = Reader(self.clusters[plan.origin.cluster].reads, scope, fresh=True)
+        look = Look(Evidence(scope), plan, request, later_rollout)
         if plan.target.kind == "ConfigMap" and not plan.offered_restart:
-            await self._offer_restarts(plan)
-        health = await self._health(plan, request)
-        steady = (
-            health.ready and plan.steady_since and all(plan.pods_seen.get(uid, 0) == n for uid, n in health.restarts)
+            await self._offer_restarts(plan, await gather(reader, look.evidence, lambda _: config.users(look)))
+        effect = await gather(reader, look.evidence, lambda _: effect_of(look))
+        now = time.time()
+        after = noted(plan, effect, now)
+        state, detail = conclusion(plan, effect, now, self.rules) or ("", plan.detail)
+        is_settling = (state or plan.state) == "applied" or (after.steady_since and plan.state != "verified")
+        await self.ledger.move(
+            plan,
+            state,
+            state=state or plan.state,
+            detail=detail,
+            steady_since=after.steady_since,
+            failing_since=after.failing_since,
+            blind_since=0,
+            pods_seen=after.pods_seen,
+            offered_restart=True,
+            due=now + (_POLL if is_settling else _SLOW_POLL),
         )
-        # Pods that are first seen ready after the deadline still get their steady period.
-        hopeful = steady or (health.ready and not plan.steady_since)
-        if health.failed:
-            await self._conclude(plan, "failed", await self._verdict(plan, health.failed))
-        elif steady and (now - plan.steady_since >= self.rules.stable_for or request.job):
-            held = "" if request.job else f", steady for {span(self.rules.stable_for)}"
-            config = " Nothing has restarted, so pods that read it at start still have the old value." * (
-                plan.target.kind == "ConfigMap"
-            )
-            await self._conclude(plan, "verified", f"{health.detail[0].upper()}{health.detail[1:]}{held}.{config}")
-        elif not hopeful and now > plan.applied + self.rules.give_up_after:
-            verdict = await self._verdict(plan, plan.watched[0]) if plan.watched else ""
-            await self._conclude(
-                plan, "timed out", f"Not healthy after {span(now - plan.applied)}: {health.detail}. {verdict}".strip()
-            )
-        else:
-            since = plan.steady_since if steady else now * health.ready
-            await self.ledger.move(
-                plan,
-                steady_since=since,
-                blind_since=0,
-                pods_seen=dict(health.restarts),
-                offered_restart=True,
-                due=now + _POLL,
-            )
 
-    async def _conclude(self, plan: Plan, state: State, detail: str) -> None:
-        await self.ledger.move(plan, state, state=state, detail=detail, due=time.time() + _POLL)
-
-    def _reader(self, plan: Plan) -> Reader:
-        return Reader(self.clusters[plan.origin.cluster].reads, self.planner.scope(plan.origin))
-
-    async def _verdict(self, plan: Plan, ref: Ref) -> str:
-        return (await diagnose_objects(self._reader(plan), [ref])).verdict
-
-    async def _offer_restarts(self, plan: Plan) -> None:
-        reader = self._reader(plan)
-        workloads = await gather(
-            reader, Evidence(reader.scope), lambda evidence: workloads_in(evidence, plan.target.namespace)
-        )
-        users = [each for each in workloads if plan.target.name in config_maps_of(template_of(each))]
-        for workload in users[:_MOST_RESTART_OFFERS]:
-            reason = (
-                f"ConfigMap {plan.target.name} changed, and nothing has restarted. "
-                f"It is used by {listed(map(name_of, users), 10)}."
-            )
+    async def _offer_restarts(self, plan: Plan, users: list[Obj]) -> None:
+        workloads = [user for user in users if user["kind"] in ROLLOUT_KINDS]
+        reason = f"ConfigMap {plan.target.name} changed. It is used by {listed(map(name_of, users), 10)}."
+        for workload in workloads[:_MOST_RESTART_OFFERS]:
             with suppress(Refusal):  # paused, for one
                 await self.planner.propose(
                     Act(action="restart", target=ref_of(workload)), plan.origin.but(reason=reason)

@@ -10,7 +10,6 @@ from typing import Any
 
 from agents.cluster.connection import Connection
 from agents.cluster.reader import Reader
-from agents.cluster.redaction import redact
 from agents.cluster.scope import EVERYTHING
 from agents.diagnosis.evidence import Evidence, gather
 from agents.diagnosis.findings import listed
@@ -52,7 +51,7 @@ async def _follow(command: commands.Command, turn: Turn) -> tuple[dict[str, Any]
         found = [ref for ref in found if ref.namespace == turn.namespace] or found
         if len(found) > 1:
             raise Refusal(f"Several fit: {listed(found)}. Add the kind, or “in NAMESPACE”.")
-        remedy = typed.remedy_for(command, found[0])
+        remedy = await typed.remedy_for(command, found[0], turn.reader)
         verdict = "From the terminal I change nothing. Run the command yourself, or ask in Slack for a diff to approve."
         return {"verdict": verdict, "remedy": described(remedy)}, [Text(verdict), *_fix(remedy)]
     if command.name == "search":
@@ -91,7 +90,7 @@ async def run(question: str, as_json: bool, context: str | None, config: Path | 
         raise Refusal(f"That question is over {_LONGEST} characters. Send the part that matters.")
     quiet_libraries()
     options = settings.load(config) if config else AgentOptions()
-    question, models = redact(plain_typography(question)), chosen_models(options)
+    question, models = commands.redacted(plain_typography(question)), chosen_models(options)
     command, runbooks = commands.parse(question), Runbooks(options.runbooks, options.runbooks_url)
     runbooks.refresh()
     named = command.cluster if isinstance(command, Read | Change) else None

@@ -109,7 +109,7 @@ async def _slack(report: Report, settings: Settings) -> None:
                     report.good(f"{await directory.member(user)} may approve in {grant.scope}")
             for group in grant.groups:
                 with report.on(f"Approver group {group}"):
-                    await directory.is_in(group, "")
+                    await directory.members_of(group)
                     report.good(f"its members may approve in {grant.scope}")
 
 

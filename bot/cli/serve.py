@@ -14,8 +14,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import ValidationError
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
-from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
 
 from agents.errors import Refusal
 from agents.options import explain
@@ -34,11 +32,8 @@ def _endpoints(bot: Bot, tokens: Tokens, sockets: list[AsyncSocketModeHandler]) 
         return web.Response(text="ok\n")
 
     async def ready(_: web.Request) -> web.Response:
-        try:
-            async with asyncio.timeout(3), bot.database.engine.connect() as connection:
-                await connection.execute(select(1))
-        except (SQLAlchemyError, TimeoutError):
-            return web.Response(status=503, text="the database is not answering\n")
+        if problem := await bot.storage.check():
+            return web.Response(status=503, text=f"{problem}\n")
         if tokens.app and not any([await each.client.is_connected() for each in sockets]):
             return web.Response(status=503, text="not connected to Slack\n")
         return web.Response(text="ok\n")

@@ -35,11 +35,13 @@ from bot.slack.directory import Directory
 from bot.slack.listeners import Intake, bolt_app
 from bot.slack.outbox import Outbox
 from bot.store.database import Database
+from bot.store.health import StorageHealth
 from bot.store.jobs import Jobs
 from bot.watch.alertmanager import Receiver
 from bot.watch.alerts import Alerter
 from bot.watch.platform import Platform
 from bot.watch.status import Status
+from bot.watch.storage import StorageAlarm
 
 DRAIN_FOR = 20
 _KEEP_JOBS = 2 * 86400  # Slack retries an event for up to a day, and a stored job is what makes a retry harmless
@@ -73,7 +75,7 @@ class Tokens:
 class Bot:
     slack: AsyncApp
     api: Api
-    database: Database
+    storage: StorageHealth
     alerts: Receiver
 
 
@@ -111,7 +113,9 @@ async def running(settings: Settings, tokens: Tokens) -> AsyncIterator[Bot]:
             settings, clusters, outbox, directory, memory, jobs, ledger, planner, authority, runbooks,
             DailySpending(database), team, follower.show, Status(settings, database),
         )  # fmt: skip
-        turns, intake, alerter = Turns(desk), Intake(desk, outbox, background), Alerter(database, desk, background)
+        storage = StorageHealth(database)
+        turns, alerter = Turns(desk), Alerter(database, desk, background)
+        intake = Intake(desk, outbox, background, storage)
         platform = Platform(settings, clusters, database, alerter, jobs.replica)
 
         async def tend() -> None:
@@ -135,6 +139,7 @@ async def running(settings: Settings, tokens: Tokens) -> AsyncIterator[Bot]:
         stack.callback(draining.every, 4, jobs.beat)  # or a peer would take over the turns that we are finishing
         background.every(0.5, follower.sweep)
         background.every(4, tend)
+        background.every(4, StorageAlarm(settings, storage, outbox).check)
         background.every(3600, forget)
         background.every(3, lambda: asyncio.to_thread(runbooks.refresh))
         if settings.watch or settings.operator:
@@ -144,6 +149,6 @@ async def running(settings: Settings, tokens: Tokens) -> AsyncIterator[Bot]:
         yield Bot(
             bolt_app(api, directory, tokens.signing_secret, intake, clicks, background),
             api,
-            database,
+            storage,
             Receiver(settings, clusters, alerter),
         )

@@ -148,7 +148,10 @@ class Workspace:
         return {"url": f"{self.url.replace('http', 'ws')}/socket/{ticket}"}
 
     def _chat_postmessage(self, given: Json) -> Json:
-        return {"channel": given["channel"], "ts": self._from_bot(self._channel(given["channel"])["id"], given)["ts"]}
+        message = self._from_bot(self._channel(given["channel"])["id"], given)
+        if given.get("reply_broadcast") and given.get("thread_ts"):
+            message["subtype"] = "thread_broadcast"
+        return {"channel": given["channel"], "ts": message["ts"]}
 
     def _chat_postephemeral(self, given: Json) -> Json:
         return {

@@ -71,7 +71,6 @@ async def change(desk: Desk, asking: Asking, command: Change, job: Job) -> str:
     else:
         found, silent = await _everywhere(desk, asking, command)
         found = [each for each in found if each[1].namespace == asking.home] or found
-        typed.remedy_for(command, found[0][1])  # a bad value is worth knowing before being asked to choose
         if len(found) > 1 or silent:
             if len(job.text) > views.LONGEST_PICK:
                 raise Refusal(f"Several objects may be named {command.name}. Add “in NAMESPACE” or “on CLUSTER”.")
@@ -83,7 +82,7 @@ async def change(desk: Desk, asking: Asking, command: Change, job: Job) -> str:
             )
             return question
         asking, target = replace(asking, cluster=found[0][0]), found[0][1]
-    outcome = await desk.propose(asking, typed.remedy_for(command, target), job.text)
+    outcome = await desk.propose(asking, await typed.remedy_for(command, target, desk.reader(asking)), job.text)
     await desk.memory.focus(asking.thread, asking.cluster, [target])
     return outcome
 
@@ -112,7 +111,7 @@ async def audit(desk: Desk, asking: Asking, argument: str) -> Message:
         case "scan":
             return await scan(desk, asking, rest)
         case "verify":
-            intact, said = await desk.ledger.trail.verify(rest.strip().lstrip("#"))
+            intact, said = await desk.ledger.trail.verify(rest)
             return plain(f"{'🟢' if intact else '🔴'} {said}")
     asked = trail.parse(argument, asking.channel.scope, asking.channel.clusters)
     if not asked.export:

@@ -12,8 +12,8 @@ class Gone(Refusal):
 
 
 class Chat(Protocol):
-    async def post(self, thread: Thread, message: Message) -> str:
-        """A thread with no `ts` is the channel itself."""
+    async def post(self, thread: Thread, message: Message, *, broadcast: bool = False) -> str:
+        """A thread with no `ts` is the channel itself. With `broadcast`, a reply shows in the channel too."""
 
     async def edit(self, channel: str, ts: str, message: Message) -> None: ...
 

@@ -5,8 +5,10 @@ import shlex
 from dataclasses import dataclass
 
 from agents.cluster.kinds import kind_called
+from agents.cluster.redaction import redact
 from agents.diagnosis.words import ORDINARY
 from agents.errors import Refusal
+from bot.changes.edits import require_showable
 from bot.incidents import kubectl
 from bot.incidents.kubectl import Change, NotUnderstood, Read
 
@@ -95,3 +97,15 @@ def parse(text: str) -> Command | None:
         kind = command.arguments["kind"]
         return None if kind in ORDINARY and not kind_called(kind) and kind != "all" else command
     return command
+
+
+def redacted(text: str) -> str:
+    """A message as it may be stored. A change is read first: it is kept as typed, or refused if it holds a secret."""
+    command = parse(text)
+    if isinstance(command, Read) and command.arguments.get("selector"):
+        return text  # labels are never secret, whatever they are called
+    if not isinstance(command, Change):
+        return redact(text)
+    for name, value in command.settings.items():
+        require_showable(name, value)
+    return text

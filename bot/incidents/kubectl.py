@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NoReturn
 
 from agents.cluster.kinds import kind_called
+from agents.cluster.objects import repository_of
 from agents.errors import Refusal
 from agents.options import seconds_in
 from agents.tools.proposals import json_or_text
@@ -28,6 +29,23 @@ class Change:
     details: dict[str, Any] = field(default_factory=dict)
     namespace: str = ""
     cluster: str = ""
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The free text in it, each piece under the name that it would go by."""
+        details = self.details
+        match self.action:
+            case "set_env":
+                given = details["values"]
+            case "set_config":
+                given = {details["key"]: details["value"]}
+            case "patch":
+                given = {"the patch": details["value"]}
+            case "set_image":
+                given = {"the image": repository_of(details["image"])}
+            case _:
+                given = {}
+        return {name: str(value) for name, value in given.items() if value is not None}
 
 
 class NotUnderstood(Refusal):
@@ -59,6 +77,7 @@ _NEVER = (
     "certificate",
 )
 _ACTS = ("restart", "pause", "resume", "suspend", "trigger", "evict", "cordon", "uncordon", "drain")
+_DIRECTIONS = {"up": 1, "down": -1}
 _FACTS = ("version", "cluster-info", "contexts", "api-resources", "api-versions")
 VERBS = (
     "get",
@@ -153,23 +172,42 @@ def _only(pairs: dict[str, Any]) -> tuple[str, Any]:
 
 def _number(words: list[str], *fillers: str) -> int | None:
     rest = [word for word in words if word.lower() not in fillers]
-    if len(rest) > 1 or (rest and not re.fullmatch(r"-?\d{1,9}|zero", rest[0], re.A)):
+    if len(rest) > 1 or (rest and not re.fullmatch(r"[+-]?\d{1,9}|zero", rest[0], re.A)):
         raise NotUnderstood(f"I expected a number, not “{' '.join(rest)[:40]}”.")
     return int(rest[0].replace("zero", "0")) if rest else None
 
 
+def _size(words: list[str], replicas_flag: int | None) -> dict[str, int]:
+    """A count, or a step `by` which to move from the present one. "up to 5" gives a count and a `direction`."""
+    words = [word.lower() for word in words]
+    number = _number(words, "to", "by", *_DIRECTIONS, "replicas", "replica", "pods", "pod")
+    direction = next((_DIRECTIONS[word] for word in words if word in _DIRECTIONS), 0)
+    if number is None:
+        return {} if replicas_flag is None else {"replicas": replicas_flag}
+    if direction and "to" in words:
+        return {"replicas": number, "direction": direction}
+    if direction:
+        return {"by": direction * abs(number)}
+    if "to" not in words and any(word.startswith(("+", "-")) for word in words):
+        return {"by": number}
+    if "by" in words:
+        raise Refusal(f"Say which way, as in: up by {number}")
+    return {"replicas": number}
+
+
 def _change(verb: str, words: list[str], flags: argparse.Namespace) -> tuple[str, str, str, dict[str, Any]]:
-    kind, name, rest = _target(words)
+    if verb == "scale" and len(words) > 2 and words[0].lower() in _DIRECTIONS:  # scale up checkout to 5
+        kind, name, rest = _target(words[1:])
+        rest = [words[0], *rest]
+    else:
+        kind, name, rest = _target(words)
     container = {"container": flags.container} if flags.container not in ("", "*") else {}
     if verb == "scale":
-        replicas = _number(rest, "to", "up", "down", "replicas", "replica", "pods")
-        if replicas is None and flags.replicas is None:
-            raise (
-                Refusal(f"Say how many, as in: scale {name[:63]} to 3")
-                if kind or flags.namespace
-                else NotUnderstood("Say how many: scale NAME to 3")
-            )
-        return "scale", kind, name, {"replicas": flags.replicas if replicas is None else replicas}
+        if size := _size(rest, flags.replicas):
+            return "scale", kind, name, size
+        if kind or flags.namespace:
+            raise Refusal(f"Say how many, as in: scale {name[:63]} to 3")
+        raise NotUnderstood("Say how many: scale NAME to 3")
     if verb in ("rollback", "rollout undo"):
         return "rollback", kind, name, {"revision": _number(rest, "to", "revision", "rev") or flags.to_revision or None}
     if verb == "set image":

@@ -51,6 +51,14 @@ def _incident(row: Row[*tuple[object, ...]]) -> Incident:
     )
 
 
+def _may_be_shown(row: Row[*tuple[object, ...]], channel: str, scope: Scope) -> bool:
+    if not scope.allows(row.namespace):
+        return False
+    if row.namespaces_read is None:  # it could name anything that its own channel saw
+        return row.thread.startswith(f"{channel}:") or "*" in scope.namespaces
+    return all(map(scope.allows, row.namespaces_read))
+
+
 def _today() -> str:
     return datetime.now(UTC).date().isoformat()
 
@@ -116,7 +124,11 @@ class Memory:
                 "namespace": finding.object.namespace,
             }
             insert = self._database.insert(incidents).values(
-                **row, code=finding.code, verdict=storable(finding.cause), at=time.time()
+                **row,
+                code=finding.code,
+                verdict=storable(finding.cause),
+                at=time.time(),
+                namespaces_read=sorted(diagnosis.namespaces_read),
             )
             async with self._database.engine.begin() as connection:
                 await connection.execute(insert.on_conflict_do_nothing())
@@ -148,7 +160,7 @@ class Memory:
         scored = [
             (sum(term in f"{row.subject} {row.code} {row.verdict}".lower() for term in terms), row)
             for row in rows
-            if scope.allows(row.namespace)
+            if _may_be_shown(row, thread.channel, scope)
         ]
         best = sorted((each for each in scored if each[0] and each[0] >= len(terms) / 2), key=lambda each: -each[0])
         return [_incident(row) for _, row in best[:3]]

@@ -5,10 +5,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from pydantic import ValidationError
 
 from agents.cluster.kinds import KINDS, checked, kind_called
-from agents.cluster.objects import Ref
+from agents.cluster.objects import Ref, dig
+from agents.cluster.queries import Get
 from agents.cluster.reader import Reader
 from agents.diagnosis import names
 from agents.diagnosis.evidence import Evidence, gather
+from agents.diagnosis.findings import count
 from agents.errors import Refusal
 from agents.options import explain
 from agents.remedies import APPLIES_TO, REMEDY, Remedy
@@ -53,8 +55,24 @@ async def candidates(command: Change, reader: Reader) -> list[Ref]:
     return found
 
 
-def remedy_for(command: Change, target: Ref) -> Remedy:
+async def _replicas(size: dict[str, int], target: Ref, reader: Reader) -> int:
+    """The count that a step or a direction means, given how many there are now."""
+    if not (size.get("direction") or "by" in size):
+        return size["replicas"]
+    now = dig(await reader.get(Get(KINDS[target.kind], target.namespace, target.name)), "spec.replicas", 0)
+    wanted = now + size["by"] if "by" in size else size["replicas"]
+    if wanted < 0 or (wanted - now) * size.get("direction", 0) < 0:
+        raise Refusal(
+            f"{target.name} has {count(now, 'replica')}, so that does not fit. Give the count: scale {target.name} to N"
+        )
+    return int(wanted)
+
+
+async def remedy_for(command: Change, target: Ref, reader: Reader) -> Remedy:
+    details = command.details
+    if command.action == "scale":
+        details = {"replicas": await _replicas(details, target, reader)}
     try:
-        return REMEDY.validate_python({"action": command.action, "target": target, **command.details})
+        return REMEDY.validate_python({"action": command.action, "target": target, **details})
     except ValidationError as error:
         raise Refusal(f"{explain(error).removeprefix(command.action + '.')}. Correct that and send it again.") from None

@@ -10,10 +10,10 @@ from typing import Any
 import structlog
 
 from agents.cluster.objects import Ref
-from agents.cluster.redaction import redact
 from agents.errors import Refusal
 from bot.changes.approval import Approvals
 from bot.changes.plan import Origin, Person, Thread
+from bot.incidents import commands
 from bot.incidents.desk import Desk, Job
 from bot.messages import plain
 from bot.observability import working_on
@@ -76,7 +76,7 @@ class Clicks:
                         ts=ts,
                         received=time.time(),
                         user=person.id,
-                        text=redact(text),
+                        text=commands.redacted(text),
                         pick=(cluster, Ref(*ref)),
                     )
                 )

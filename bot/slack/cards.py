@@ -20,6 +20,8 @@ _HEADLINES: dict[State, str] = {
     "executing": "⏳ Applying…",
     "applied": "⏳ Applied. Checking that it holds…",
     "verified": "✅ Verified.",
+    "unverified": "⚪ Applied, not verified.",
+    "relapsed": "🔴 No longer verified.",
     "failed": "🔴 Applied, but it failed.",
     "timed out": "🟠 Applied, but it timed out.",
     "reverted": "🔴 Applied, then reverted.",
@@ -39,7 +41,10 @@ def is_long(plan: Plan) -> bool:
 
 
 def _waiting(plan: Plan) -> list[Part]:
-    parts: list[Part] = [Text("⚠️ ", shorten(warning, 400)) for warning in plan.warnings[:6]]
+    parts: list[Part] = []
+    if plan.frozen_by:
+        parts.append(Text("🧊 ", Bold(f"{plan.frozen_by} froze changes."), " This needs an “unfreeze” first."))
+    parts += [Text("⚠️ ", shorten(warning, 400)) for warning in plan.warnings[:6]]
     if len(plan.warnings) > 6:
         parts.append(Text("⚠️ ", shorten(" ".join(plan.warnings[6:]), 900)))
     if plan.approvals_needed > 1:
@@ -104,7 +109,7 @@ class Cards:
             with suppress(Gone):
                 await self.outbox.edit(thread.channel, plan.card, message)
                 # An edit notifies nobody, and these need someone's eyes.
-                if plan.state in ("failed", "timed out", "reverted"):
+                if plan.state in ("failed", "timed out", "reverted", "relapsed"):
                     await self.outbox.post(
                         thread,
                         Message(message.summary, [Text(Bold(f"{_HEADLINES[plan.state]} {plan.title}: "), plan.detail)]),

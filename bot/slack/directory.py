@@ -59,8 +59,8 @@ class Directory:
             )
         return str(email)
 
-    async def is_in(self, group: str, user: str) -> bool:
-        return user in (await self._look_up("usergroups.users.list", "usergroup", group, fresh=True))["users"]
+    async def members_of(self, group: str) -> list[str]:
+        return list((await self._look_up("usergroups.users.list", "usergroup", group, fresh=True))["users"])
 
     async def channel(self, channel: str) -> dict[str, Any]:
         return dict((await self._look_up("conversations.info", "channel", channel, fresh=False))["channel"])

@@ -23,12 +23,19 @@ _WORDY = ("pretext", "title", "text", "value", "fallback")
 _DEEPEST = 12
 
 
+def _typed_link(target: str, label: str) -> str:
+    """Slack gives a typed host name an http:// target. A pasted address keeps its target, under a shortened label."""
+    start, *cut = re.split(r"…|\.\.\.", label, maxsplit=1)
+    is_shortened = bool(cut) and start in target
+    return target if is_shortened or target.removeprefix("https://").rstrip("/") == label.rstrip("/") else label
+
+
 def as_typed(text: str, me: str = "") -> str:
     def resolved(token: re.Match[str]) -> str:
         target, label = token.groups()
         if target[:1] in ("@", "#", "!"):
             return "" if target == f"@{me}" else f"@{target[1:]}" if target[0] == "@" else label or target[1:]
-        return label or target  # a host name that Slack made into a link keeps what was typed
+        return _typed_link(target, label or target)
 
     return plain_typography(_TOKEN.sub(resolved, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
 

@@ -28,14 +28,18 @@ from bot.slack.buttons import Clicks
 from bot.slack.directory import Directory
 from bot.slack.incoming import as_typed
 from bot.slack.outbox import Outbox
+from bot.store.health import StorageHealth
+from bot.store.jobs import Lane
 
 log = structlog.get_logger()
 
 
 class Intake:
-    def __init__(self, desk: Desk, outbox: Outbox, background: Background) -> None:
+    def __init__(self, desk: Desk, outbox: Outbox, background: Background, storage: StorageHealth) -> None:
         self._desk, self._outbox, self._background, self._limits = desk, outbox, background, desk.settings.limits
         self._rates: TTLCache[str, AsyncLimiter] = TTLCache(10_000, 600)
+        self._storage = storage
+        self._unstored: TTLCache[str, bool] = TTLCache(10_000, 3600)
 
     async def _too_much(self, user: str) -> str | None:
         rate = self._rates[user] = self._rates.get(user) or AsyncLimiter(self._limits.mentions_per_minute, 60)
@@ -53,11 +57,29 @@ class Intake:
         command = commands.parse(job.text)
         urgent = isinstance(command, Builtin) and command.name in ("stop", "freeze")
         if urgent or not (refusal := await self._too_much(job.user)):
-            await self._desk.enqueue(job, lane_for(command))
+            await self._store(job, lane_for(command))
         elif not await self._desk.jobs.has(str(job.thread), job.ts):
-            self._background.start(
-                self._outbox.whisper(job.thread, job.user, plain(refusal), in_thread=job.ts != job.thread.ts)
-            )
+            self._whisper(job, refusal)
+
+    def _whisper(self, job: Job, text: str) -> None:
+        self._background.start(
+            self._outbox.whisper(job.thread, job.user, plain(text), in_thread=job.ts != job.thread.ts)
+        )
+
+    async def _store(self, job: Job, lane: Lane) -> None:
+        """If that fails, the error makes Slack send the event again, and the person is told once."""
+        if self._storage.problem:
+            self._say_unstored(job, self._storage.problem)
+        try:
+            await self._desk.enqueue(job, lane)
+        except Exception:
+            self._say_unstored(job, await self._storage.check() or "my job queue takes no writes")
+            raise
+
+    def _say_unstored(self, job: Job, problem: str) -> None:
+        if job.ts not in self._unstored:
+            self._unstored[job.ts] = True
+            self._whisper(job, f"I may not get to answer that: {problem}. Use kubectl, and tell whoever runs me.")
 
     async def mention(self, body: dict[str, Any], me: str) -> None:
         """Returns only once the mention is stored. Its message's ts is its key, so a retry or an edit adds nothing."""
@@ -74,15 +96,13 @@ class Intake:
             shared=bool(body.get("is_ext_shared_channel")),
         )
         with working_on("mention", thread=str(thread)):
-            if len(text) > self._limits.message_characters:
-                await self.submit(
-                    job.but(
-                        refusal=f"That is over {self._limits.message_characters} characters. "
-                        "Send the part that matters."
-                    )
-                )
-            else:
-                await self.submit(job.but(text=redact(as_typed(text, me))))
+            try:
+                if len(text) > (most := self._limits.message_characters):
+                    raise Refusal(f"That is over {most} characters. Send the part that matters.")
+                job = job.but(text=commands.redacted(as_typed(text, me)))
+            except Refusal as refusal:
+                job = job.but(refusal=str(refusal))
+            await self.submit(job)
 
     async def audit(self, user: str, channel_id: str, text: str, url: str) -> None:
         desk = self._desk

@@ -22,12 +22,14 @@ class Outbox:
     def __init__(self, api: Api) -> None:
         self._api = api
 
-    async def post(self, thread: Thread, message: Message) -> str:
+    async def post(self, thread: Thread, message: Message, *, broadcast: bool = False) -> str:
         """Returns the first message's ts. What does not fit follows in the thread."""
         first, text, queue = "", blocks.fallback(message), blocks.pages(message)
         while queue:
             page = queue.pop(0)
             where: dict[str, Any] = {"channel": thread.channel, "thread_ts": thread.ts or first or None}
+            if broadcast and thread.ts and not first:
+                where["reply_broadcast"] = True
             try:
                 sent = await self._api.call(
                     "chat.postMessage", **where, text=text, blocks=page, mrkdwn=False, **_INERT, **_NO_PREVIEWS

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, and_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from agents.cluster.scope import Scope
+from agents.errors import Refusal
 from bot.store.database import Database, storable
 from bot.store.tables import audit, audit_head, audit_places
 
@@ -66,6 +67,15 @@ class Filter:
 
 def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _parsed_anchor(text: str) -> tuple[int, str]:
+    text = text.strip("`*.# ").lower()
+    if not (match := re.fullmatch(r"(?:(?:(?:audit|entry) #?)?([0-9]{1,18})(?::([0-9a-f]{10,64}))?)?", text)):
+        raise Refusal(
+            f"“{text[:40]}” is not a card's code, such as 12:9f86d08188. Say only “verify” for the whole trail."
+        )
+    return int(match[1] or 0), match[2] or ""
 
 
 class Trail:
@@ -131,12 +141,13 @@ class Trail:
             wanted = replace(wanted, before=entries[-1].id)
 
     async def verify(self, anchor: str = "") -> tuple[bool, str]:
-        """`anchor` is a card's "id:hash". Whoever can rewrite the whole table cannot rewrite that."""
+        """Checks the chain. `anchor` is an entry's number, or a card's "id:hash", which no rewrite can reproduce."""
+        number, digest = _parsed_anchor(anchor)
         async with self._database.engine.connect() as connection:
             head = (await connection.execute(select(audit_head))).first()
         if head is None:
             return False, "The record of where the trail ends has been removed."
-        last, previous, anchored = 0, "", not anchor
+        last, previous, anchored = 0, "", not digest
         while True:
             async with self._database.engine.connect() as connection:
                 batch = select(audit).where(audit.c.id > last).order_by(audit.c.id).limit(_BATCH)
@@ -148,11 +159,20 @@ class Trail:
                     return False, f"Entry {last + 1} has been removed."
                 if entry.hash != entry.chained_to(previous) or (entry.id == head.id and entry.hash != head.hash):
                     return False, f"Entry {entry.id} has been altered."
-                last, previous, anchored = entry.id, entry.hash, anchored or entry.anchor == anchor
+                last, previous = entry.id, entry.hash
+                anchored = anchored or (entry.id == number and entry.hash.startswith(digest))
         if last < head.id:
             return False, f"Entry {last + 1} has been removed."
         if not anchored:
             why = "Unless that is mistyped, it was rewritten or restored from before."
-            return False, f"The chain is consistent, but has no entry {anchor[:40]}. {why}"
-        holds = f" It holds {anchor}." * bool(anchor)
-        return True, f"The trail is intact: {last} entries, ending at {last}:{previous[:SHORT_HASH]}.{holds}"
+            return False, f"The chain is consistent, but has no entry {number}:{digest}. {why}"
+        said = f"The trail is intact: {last} entries, ending at {last}:{previous[:SHORT_HASH]}."
+        if digest:
+            said += f" It holds {number}:{digest}."
+        elif number > last:
+            said += f" There is no entry {number} yet."
+        elif number:
+            said += (
+                f" It has an entry {number}; to tie that to a card, give the card's whole code, as in 12:9f86d08188."
+            )
+        return True, said

@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import re
 import sqlite3
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,10 @@ def storable(value: str) -> str:
 
 
 def _parsed(given: str) -> URL:
+    after_user = given.partition("://")[2].partition(":")[2]
+    # The password would end at its first @, and the rest of it would show in errors as the host's name.
+    if re.sub(r"[?&]\w+=[^&]*$", "", after_user).count("@") > 1:
+        raise Refusal("The password in DATABASE_URL holds an @. Write it as %40.")
     try:
         url = make_url(given.strip())
     except (ArgumentError, ValueError):
@@ -44,6 +49,15 @@ def _parsed(given: str) -> URL:
     raise Refusal(
         f"DATABASE_URL names {backend}{' with no file' * (backend == 'sqlite')}, which cannot be used. {_FORMS}"
     )
+
+
+def make_private(file: Path) -> None:
+    """SQLite gives its log the mode of the database, so that is set before the first connection."""
+    if not file.exists():  # closing a file would drop the locks that SQLite holds on it in this process
+        file.touch(0o600)
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError, PermissionError):  # only a file's owner can change its mode
+            Path(f"{file}{suffix}").chmod(0o600)
 
 
 class Database:
@@ -110,7 +124,9 @@ class Database:
         """Migrates, and keeps other starting replicas out until the block ends: ADK's and DBOS's tables race too."""
         try:
             if self.is_sqlite:
+                make_private(Path(self.url.database or ""))
                 await self._migrate()
+                await self.scrub()  # in case the last run ended between an erasure and its scrub
                 yield
                 return
             async with self.engine.begin() as lock:
@@ -125,8 +141,14 @@ class Database:
                     yield
                 finally:
                     await lock.execute(text(f"SELECT pg_advisory_unlock({_STARTERS + 1})"))
-        except (DBAPIError, sqlite3.Error) as error:
+        except (DBAPIError, sqlite3.Error, OSError) as error:
             raise self.unusable(error) from None
+
+    async def scrub(self) -> None:
+        """Empties SQLite's write-ahead log, which keeps earlier versions of a row after its values are erased."""
+        if self.is_sqlite:
+            async with self.engine.connect() as connection:
+                await connection.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def unusable(self, error: Exception) -> Refusal:
         why = redact(str(getattr(error, "orig", error)).splitlines()[0])

@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context
+from pathlib import Path
 from typing import Any, Literal
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, Queue, SetEnqueueOptions, SetWorkflowID, error
 from sqlalchemy import create_engine, select, text
 
-from bot.store.database import Database
+from bot.store.database import Database, make_private
 from bot.store.tables import replicas
 
 # Commands have a lane of their own, so that they never wait behind a model.
@@ -62,6 +63,7 @@ class Jobs:
         if self._database.is_sqlite:
             # A file of its own, so that storing a mention never waits for a session's write lock.
             url = url.set(database=f"{url.database}.jobs")
+            make_private(Path(url.database or ""))
             with create_engine(url).connect() as connection:
                 connection.execute(text("PRAGMA journal_mode=WAL"))
         await self.beat()

@@ -86,6 +86,7 @@ incidents = Table(
     Column("code", Text, nullable=False),
     Column("verdict", Text, nullable=False),
     Column("at", Double, nullable=False, index=True),
+    Column("namespaces_read", JSON(none_as_null=True)),  # the verdict may name any of them; null where unknown
     Index("ix_ff_incidents_subject", "subject", "code"),
 )
 

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+import structlog
 from pydantic import BaseModel, Field
 
 from agents.cluster.objects import Ref
@@ -34,6 +35,7 @@ _NAMING = (
     "node",
     "app",
 )
+log = structlog.get_logger()
 _PRIORITIES = {"critical": 1, "page": 1, "error": 1, "info": 3, "none": 3}
 
 
@@ -72,6 +74,9 @@ class Receiver:
             )
         except Refusal as refusal:
             diagnosis = Diagnosis(f"I could not look: {refusal}")
+        except Exception as error:  # the page goes out all the same
+            log.exception("an alert's diagnosis failed")
+            diagnosis = Diagnosis(f"My diagnosis failed ({type(error).__name__}).")
         finding = Finding(
             "Firing", Ref("Alert", namespace[:63], title), "", command="ask me here", infrastructure=not namespace
         )
@@ -84,9 +89,9 @@ class Receiver:
             else f"{title} is firing: {said or 'no summary'}. From the cluster: {diagnosis.verdict}"
         )
         finding = replace(
-            finding, cause=cause, root=source, evidence=(*filter(None, [said and f"Alert: {said}"]), *finding.evidence)
+            finding, cause=cause, evidence=(*filter(None, [said and f"Alert: {said}"]), *finding.evidence)
         )
-        return Fault(source, f"{source} {namespace} {title}", channel, finding, notice.priority, diagnosis)
+        return Fault(source, f"{source} {namespace} {title}", channel, finding, notice.priority, diagnosis, source)
 
     async def receive(self, cluster_name: str, notification: Notification) -> int:
         """Returns how many of its alerts had no channel to go to."""
@@ -113,7 +118,7 @@ class Receiver:
         rules = self.alerter.rules.model_copy(update={"resolve_after": 0})  # Alertmanager has done the waiting
 
         def change(known: list[Alert]) -> list[Alert]:
-            own = [alert for alert in known if alert.key.endswith(source)]
+            own = [alert for alert in known if alert.group == source]
             return grouping.advance(own, cluster.name, faults, lambda *_: True, time.time(), rules, digests=False)
 
         if await self.alerter.update(cluster.name, change, faults):

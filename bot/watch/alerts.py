@@ -87,7 +87,7 @@ class Alerter:
         self._background.start(again())
 
     async def _draw(self, alert: Alert, faults: list[Fault]) -> None:
-        chat, is_new = self._desk.chat, not alert.ts
+        chat, is_new, before = self._desk.chat, not alert.ts, alert
         try:
             channel = await self._desk.channel(alert.channel)  # a channel that has become shared gets no data
             if not is_new:
@@ -98,12 +98,14 @@ class Alerter:
             if is_new:
                 alert = alert.but(ts=await chat.post(Thread(alert.channel, ""), message(alert)), offered=[])
             elif alert.news:
-                await chat.post(alert.thread, plain(alert.news))
+                await chat.post(alert.thread, plain(alert.news), broadcast=alert.urgent)
             fault = next(iter(alert.own(faults)), None) if is_new and not alert.digest else alert.fix_owed(faults)
             offered = [*alert.offered, fault.finding.code] if fault and fault.finding.remedy else alert.offered
             async with self._database.exclusive() as connection:
                 stored = Alert.model_validate(await connection.scalar(select(alerts.c.body).filter_by(key=alert.key)))
                 news = "" if stored.news == alert.news else stored.news
+                if stored.offered != before.offered:  # it has a new cause by now, whose fix is still owed
+                    offered = stored.offered
                 drawn = stored.but(ts=alert.ts, shown=alert.state, news=news, offered=offered)
                 await self._save(connection, drawn.but(drawing_until=time.time() + _EDIT_EVERY))
         finally:
@@ -113,7 +115,8 @@ class Alerter:
                 await self._explain(
                     Asking(BOT, alert.thread, channel, alert.cluster, Topic()),
                     fault,
-                    alone=len(alert.members) == 1 or not fault.diagnosis,
+                    alone=not fault.diagnosis
+                    or all(each.finding.remedy == fault.finding.remedy for each in alert.own(faults)),
                 )
 
     async def _explain(self, asking: Asking, fault: Fault, *, alone: bool) -> None:
@@ -148,6 +151,12 @@ class Alerter:
             return [found[0].but(acknowledged_by=found[0].acknowledged_by or f"@{person.name}", **changes)]
 
         await self.update(None, change, [])
+
+    async def open_faults(self, cluster: str) -> set[str]:
+        async with self._database.engine.connect() as connection:
+            return {
+                key for alert in await self._known(connection, cluster) if not alert.resolved for key in alert.members
+            }
 
     async def forget(self, before: float) -> None:
         async with self._database.engine.begin() as connection:

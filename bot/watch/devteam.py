@@ -1,57 +1,30 @@
 """The devteam role: watches pods, workloads and nodes, and diagnoses only what looks troubled."""
 
 import asyncio
-import json
 import math
 import time
 from dataclasses import dataclass, replace
 
+import structlog
+
 from agents.cluster.kinds import KINDS, ROLLOUT_KINDS
-from agents.cluster.objects import (
-    Obj,
-    Ref,
-    condition,
-    controller_of,
-    created,
-    dig,
-    labels_of,
-    moment,
-    namespace_of,
-    ref_of,
-    statuses_of,
-)
+from agents.cluster.objects import Ref
 from agents.cluster.reader import Reader
-from agents.cluster.readiness import is_finished, is_ready, readiness
 from agents.cluster.scope import Scope
-from agents.diagnosis.checks.conditions import failing
-from agents.diagnosis.findings import Finding
+from agents.diagnosis.findings import Finding, listed
 from agents.diagnosis.verdict import Diagnosis, diagnose_objects
 from agents.errors import Refusal
 from bot.clusters import Cluster
 from bot.settings import Settings
 from bot.watch.faults import Fault
 from bot.watch.informer import Informer, Sign
+from bot.watch.signs import RESTARTS_COUNT_FOR, Signs
 
 SOURCE = "devteam"
-# These do not pass by themselves, so there is nothing to wait for.
-_LASTING = frozenset(
-    {
-        "ImageNotFound",
-        "ImageNameInvalid",
-        "ImageWrongPlatform",
-        "ConfigKeyMissing",
-        "ExecutableMissing",
-        "NotExecutable",
-        "RunsAsRoot",
-        "PodSecurityViolation",
-        "JobFailed",
-        "DeadlineExceeded",
-    }
-)
-_RESTARTS_COUNT_FOR = 3600
 _RISING = 3
 _MOST_WATCHED_APART = 20
 _AT_ONCE = 4
+log = structlog.get_logger()
 
 
 @dataclass
@@ -68,12 +41,17 @@ class _Case:
         return now - self.checked > (300 if self.faults else 20)
 
 
-def _owner(obj: Obj) -> Ref:
-    controller, namespace = controller_of(obj) or {}, namespace_of(obj)
-    if controller.get("kind") == "ReplicaSet" and (stamp := labels_of(obj).get("pod-template-hash")):
-        return Ref("Deployment", namespace, controller["name"].removesuffix(f"-{stamp}"))
-    known = controller.get("kind") in ("StatefulSet", "DaemonSet", "Job", "CronJob")
-    return Ref(controller["kind"], namespace, controller["name"]) if known else ref_of(obj)
+def priority_of(finding: Finding, diagnosis: Diagnosis) -> int:
+    if diagnosis.is_down or finding.code == "NodeNotReady":
+        return 1
+    if finding.severity == "warning":
+        return 3
+    is_service_down = finding.object.kind == "Service" and finding.severity == "critical"
+    return 1 if is_service_down else 2
+
+
+def _undiagnosed(ref: Ref, why: str) -> Finding:
+    return Finding("Undiagnosed", ref, f"{ref} does not look healthy, and I could not work out why: {why}.")
 
 
 class Devteam:
@@ -84,55 +62,23 @@ class Devteam:
         apart = len(self._scope.literal) == len(self._scope.namespaces) <= _MOST_WATCHED_APART
         watched = [
             (kind, place)
-            for kind in ("Pod", *ROLLOUT_KINDS, "Job")
+            for kind in ("Pod", *ROLLOUT_KINDS, "Job", "EndpointSlice")
             for place in (set(self._scope.literal) if apart else [""])
         ]
+        self.signs = Signs(self._scope, self._rules.follow_rollouts)
         self.informers = [
-            Informer(cluster.reads, KINDS[kind], place, self._look, self._touch)
+            Informer(cluster.reads, KINDS[kind], place, self.signs.look, self._touch)
             for kind, place in watched + [("Node", "")] * bool(self._operator)
         ]
         self._cases: dict[Ref, _Case] = {}
-        self._templates: dict[Ref, int] = {}
-        self.rollouts: dict[Ref, float] = {}  # until when each is followed
-        self._restarts: dict[Ref, set[float]] = {}
+        self._alerted: set[str] = set()  # the faults that have an open alert
         self._suspects: dict[Ref, Sign] = {}
         self.busy = True
+        self.failure = ""  # why the last round of diagnoses did not finish
 
     def _touch(self, ref: Ref) -> None:
         if case := self._cases.get(ref):
             case.touched = True
-
-    def _look(self, obj: Obj, deleted: bool) -> Sign | None:
-        ref = ref_of(obj)
-        if ref.kind == "Node":
-            return Sign(ref, ref, math.inf if failing(obj) else 0)
-        if not self._scope.allows(ref.namespace):
-            return None
-        if ref.kind == "Job":
-            return Sign(_owner(obj), ref, math.inf if condition(obj, "Failed", "True") else 0)
-        if ref.kind != "Pod":
-            template = hash(json.dumps(obj["spec"]["template"]))
-            if self._templates.get(ref, template) != template or (
-                ref not in self._templates and time.time() - created(obj).timestamp() < 60
-            ):
-                self.rollouts[ref] = time.time() + self._rules.follow_rollouts
-            self._templates[ref] = template
-            if deleted:
-                del self._templates[ref]
-            return Sign(ref, ref, 0 if readiness(obj).state == "current" else math.inf)
-        owner = _owner(obj)
-        if is_finished(obj):  # its controller tells whether that matters
-            return Sign(owner, ref, math.inf if owner == ref and dig(obj, "status.phase") == "Failed" else 0)
-        ends = [
-            moment(end).timestamp()
-            for each in statuses_of(obj)
-            if (end := dig(each, "lastState.terminated.finishedAt"))
-        ]
-        if recent := {end for end in ends if end > time.time() - _RESTARTS_COUNT_FOR}:
-            self._restarts.setdefault(owner, set()).update(recent)
-        return Sign(
-            owner, ref, max(recent, default=-_RESTARTS_COUNT_FOR) + _RESTARTS_COUNT_FOR if is_ready(obj) else math.inf
-        )
 
     def problem_in(self, scope: Scope) -> str:
         """What keeps us from seeing this scope. One team's trouble is not another's business."""
@@ -141,7 +87,7 @@ class Devteam:
                 scope.allows(each.namespace) if each.namespace or not each.kind.namespaced else scope.namespaces
             ):
                 return f"{each.kind.plural}: {each.problem}"
-        return ""
+        return self.failure
 
     def is_over(self, fault_id: str, namespace: str) -> bool:
         """Only if we can see, and it is no longer suspected or has been found sound."""
@@ -149,90 +95,109 @@ class Devteam:
             case.checked and not case.faults for ref, case in self._cases.items() if str(ref) == fault_id
         )
 
-    def _finding(self, ref: Ref, diagnosis: Diagnosis) -> Finding | None:
-        # Routes, autoscalers and log lines are for whoever asks; they wake nobody.
-        found = [
-            each
-            for each in diagnosis.findings
-            if each.severity != "idle" and each.object.kind not in ("HorizontalPodAutoscaler", "Ingress")
-        ]
-        restarts = [end for end in self._restarts.get(ref, ()) if end > time.time() - _RESTARTS_COUNT_FOR]
-        followed = self.rollouts.get(ref, 0) > time.time()
-        if not found and len(restarts) >= _RISING - followed:
-            notes = [each for each in diagnosis.notes if each.code == "RestartedRecently"]
-            when = "since its rollout" if followed else "in the last hour"
-            return next(
-                (
-                    replace(
-                        each,
-                        code="RestartsRising",
-                        severity="warning",
-                        cause=f"{len(restarts)} restarts {when}. {each.cause}",
-                    )
-                    for each in notes
-                ),
-                None,
-            )
-        return next(iter(found), None)
+    def _rising_restarts(self, ref: Ref, diagnosis: Diagnosis) -> Finding | None:
+        restarts = [end for end in self.signs.restarts.get(ref, ()) if end > time.time() - RESTARTS_COUNT_FOR]
+        is_followed = self.signs.rollouts.get(ref, 0) > time.time()
+        note = next((note for note in diagnosis.notes if note.code == "RestartedRecently"), None)
+        if not note or len(restarts) < (_RISING - 1 if is_followed else _RISING):
+            return None
+        when = "since its rollout" if is_followed else "in the last hour"
+        return replace(
+            note, code="RestartsRising", severity="warning", cause=f"{len(restarts)} restarts {when}. {note.cause}"
+        )
 
-    async def _examine(self, ref: Ref, sign: Sign, case: _Case) -> None:
+    def _service_finding(self, ref: Ref, diagnosis: Diagnosis) -> Finding | None:
+        """Failing pods have an alert of their own, and an autoscaler may empty a Service by design."""
+        for finding in diagnosis.findings:
+            if finding.severity == "critical" and finding.object == ref:
+                return finding
+            is_switched_off = finding.code == "ScaledToZero" and finding.severity == "critical"
+            if is_switched_off and str(finding.object) not in self._alerted:
+                return finding
+        return None
+
+    def _finding(self, sign: Sign, diagnosis: Diagnosis) -> Finding | None:
+        ref = sign.about
+        if ref.kind == "Service":
+            return self._service_finding(ref, diagnosis)
+        for finding in diagnosis.findings:
+            if finding.code == "ScaledToZero" and finding.object == ref and str(ref) in self._alerted:
+                cause = f"{finding.cause} That hides its fault, and it serves nothing, so this stays open."
+                return replace(finding, cause=cause, severity="critical", remedy=None, lasting=True)
+            # Routes, autoscalers and log lines are for whoever asks; they wake nobody.
+            if finding.severity != "idle" and finding.object.kind not in ("HorizontalPodAutoscaler", "Ingress"):
+                return finding
+        return self._rising_restarts(ref, diagnosis)
+
+    async def _diagnose(self, sign: Sign, channel: str) -> Diagnosis:
+        reader = Reader(self._cluster.reads, self._settings.channels[channel].scope)  # of those who will read it
+        try:
+            diagnosis = await diagnose_objects(reader, [sign.about])
+            if not diagnosis.about and sign.seen_on != sign.about:  # its owner is of a kind that we do not know
+                return await diagnose_objects(reader, [sign.seen_on])
+            return diagnosis
+        except Refusal:
+            raise
+        except Exception as error:  # one odd object must not silence the whole cluster
+            log.exception("a diagnosis failed")
+            return Diagnosis("", unchecked={str(sign.about): f"my diagnosis failed ({type(error).__name__})"})
+
+    async def _faults_in(self, channel: str, sign: Sign, case: _Case) -> list[Fault]:
+        diagnosis = await self._diagnose(sign, channel)
+        finding = self._finding(sign, diagnosis)
+        if not finding and diagnosis.unchecked:
+            if earlier := [fault for fault in case.faults if fault.channel == channel]:
+                return earlier
+            is_starting = any(note.severity == "starting" for note in diagnosis.notes)
+            if sign.until == math.inf and not (sign.only_if_known or is_starting):
+                finding = _undiagnosed(sign.about, listed(diagnosis.unchecked.values(), 2))
+        return (
+            [Fault(SOURCE, str(sign.about), channel, finding, priority_of(finding, diagnosis), diagnosis)]
+            if finding
+            else []
+        )
+
+    def _for_the_operator(self, faults: list[Fault]) -> list[Fault]:
+        if not (faults and self._operator and faults[0].finding.infrastructure and faults[0].diagnosis):
+            return []
+        scope = self._settings.channels[self._operator].scope
+        is_told = any(fault.channel == self._operator for fault in faults)
+        if is_told or not all(map(scope.allows, faults[0].diagnosis.namespaces_read)):
+            return []
+        return [replace(faults[0], channel=self._operator)]
+
+    async def _examine(self, sign: Sign, case: _Case) -> None:
         case.touched, faults = False, []
-        for channel in self._settings.alert_channels(self._cluster.name, ref.namespace):
-            # With the scope of the channel that will read it.
-            reader = Reader(self._cluster.reads, self._settings.channels[channel].scope)
-            try:
-                diagnosis = await diagnose_objects(reader, [ref])
-                if not diagnosis.about and sign.seen_on != ref:  # its owner is of a kind that we do not know
-                    diagnosis = await diagnose_objects(reader, [sign.seen_on])
-            except Refusal:
-                case.touched = True
-                return
-            if finding := self._finding(ref, diagnosis):
-                down = finding.code == "NodeNotReady" or any(": 0 of " in line for line in finding.evidence)
-                faults.append(
-                    Fault(
-                        SOURCE, str(ref), channel, finding, 3 if finding.severity == "warning" else 2 - down, diagnosis
-                    )
-                )
-            elif diagnosis.unchecked:
-                faults += [each for each in case.faults if each.channel == channel]
-        seen_by_operator = self._operator and self._settings.channels[self._operator].scope.allows(ref.namespace)
-        if (
-            faults
-            and faults[0].finding.infrastructure
-            and seen_by_operator
-            and all(each.channel != self._operator for each in faults)
-        ):
-            faults.append(replace(faults[0], channel=self._operator))
-        case.checked, case.faults = time.time(), tuple(faults)
+        try:
+            for channel in self._settings.alert_channels(self._cluster.name, sign.about.namespace):
+                faults += await self._faults_in(channel, sign, case)
+        except Refusal:
+            case.touched = True
+            return
+        case.checked, case.faults = time.time(), (*faults, *self._for_the_operator(faults))
         if faults:
-            case.since = (
-                case.since
-                if case.checked - case.last_fault < max(self._rules.must_last, 30) + 300 and case.since
-                else case.checked
-            )
+            is_the_same_spell = case.checked - case.last_fault < max(self._rules.must_last, 30) + 300
+            case.since = case.since if case.since and is_the_same_spell else case.checked
             case.last_fault = case.checked
 
-    async def examine(self) -> None:
-        """Diagnoses the suspects that are due."""
-        now = time.time()
-        self._suspects = {
-            sign.about: sign for each in self.informers for sign in each.troubled.values() if sign.until > now
-        }
+    def _counts(self, sign: Sign, now: float) -> bool:
+        is_known = sign.about in self.signs.served or str(sign.about) in self._alerted
+        return sign.until > now and (is_known or not sign.only_if_known)
+
+    async def examine(self, alerted: set[str]) -> None:
+        """Diagnoses the suspects that are due. `alerted` is the faults that have an open alert."""
+        now, self._alerted = time.time(), alerted
+        signs = [sign for informer in self.informers for sign in informer.troubled.values() if self._counts(sign, now)]
+        self._suspects = {sign.about: sign for sign in sorted(signs, key=lambda sign: sign.until)}
         self._cases = {ref: self._cases.get(ref) or _Case() for ref in self._suspects}
-        self.rollouts = {ref: until for ref, until in self.rollouts.items() if until > now}
-        self._restarts = {
-            ref: {end for end in ends if end > now - _RESTARTS_COUNT_FOR}
-            for ref, ends in self._restarts.items()
-            if ref in self._suspects
-        }
+        self.signs.forget_old(set(self._suspects), now)
         due = [ref for ref, case in self._cases.items() if case.is_due(now)]
         self.busy = any(not self._cases[ref].checked for ref in due)
         room = asyncio.Semaphore(_AT_ONCE)
 
         async def one(ref: Ref) -> None:
             async with room:
-                await self._examine(ref, self._suspects[ref], self._cases[ref])
+                await self._examine(self._suspects[ref], self._cases[ref])
 
         await asyncio.gather(*map(one, due))
 
@@ -242,7 +207,5 @@ class Devteam:
             fault
             for case in self._cases.values()
             for fault in case.faults
-            if fault.finding.code in _LASTING
-            or fault.finding.cause.startswith(("Job ", "CronJob "))
-            or now - case.since >= self._rules.must_last
+            if fault.finding.will_not_pass or now - case.since >= self._rules.must_last
         ]

@@ -1,6 +1,7 @@
 """A fault as the watchers report it, and an alert as Slack shows it."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -13,6 +14,10 @@ _MOST_LISTED = 10
 _WIDESPREAD = 3  # namespaces
 
 
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Fault:
     source: str  # the watcher that vouches for it, and so may also declare it over
@@ -21,10 +26,15 @@ class Fault:
     finding: Finding
     priority: int
     diagnosis: Diagnosis | None = None
+    grouped_by: str = ""  # where its source has decided what belongs together
+
+    @property
+    def root(self) -> str:
+        return self.finding.root or str(self.finding.object)
 
     @property
     def group(self) -> str:
-        return self.finding.root or str(self.finding.object)
+        return self.grouped_by or self.root
 
 
 class Member(Frozen):
@@ -37,11 +47,20 @@ class Member(Frozen):
     infrastructure: bool
     next_step: str
     missing_since: float = 0
+    root: str = ""
+    quote: str = ""  # a digest of the line that the cause rests on; a first look can find the log gone
+    specs: str = ""
 
     @property
-    def quotes(self) -> bool:
-        """A first look can find a crashed container's log gone, and a later one the line that matters."""
-        return "“" in self.cause
+    def identity(self) -> str:
+        """Members that share it have one cause. A shared root explains whatever each of them logs."""
+        return f"{self.code} {self.root}"
+
+    def is_same_fault(self, earlier: "Member") -> bool:
+        if self.code != earlier.code or earlier.root not in ("", self.root):
+            return False
+        # A noisy program ends with another line every time, so another line counts only after an edit.
+        return self.specs == earlier.specs or not (self.quote and earlier.quote) or self.quote == earlier.quote
 
     @classmethod
     def of(cls, fault: Fault) -> "Member":
@@ -56,6 +75,9 @@ class Member(Frozen):
             priority=fault.priority,
             infrastructure=finding.infrastructure,
             next_step=finding.remedy.title if finding.remedy else finding.shown_by,
+            root=fault.root,
+            quote=_digest(re.sub(r"\b[0-9a-f]{8,}\b|\d+", "#", finding.quote)) if finding.quote else "",
+            specs=fault.diagnosis.specs if fault.diagnosis else "",
         )
 
 
@@ -69,12 +91,17 @@ class Alert(Frozen):
     grown: float = 0
     ts: str = ""
     resolved: float = 0
+    deleted: bool = False  # it ended because what it was about is gone
     reopened: int = 0
+    returned: float = 0
+    flaps: int = 0  # returns in a row that came quickly, with nothing changed
+    told: list[str] | None = None  # the identities of the causes that anyone was told of
     announced: int | None = None  # the most urgent priority that anyone was told of
     offered: list[str] = []  # the codes whose fix is in the thread
     acknowledged_by: str = ""
     snoozed_until: float = 0
     news: str = ""  # a reply that the thread is owed
+    urgent: bool = False  # the channel is owed that reply too
     shown: str = ""  # the state that Slack has
     drawing_until: float = 0  # a lease, so that one replica posts it
 
@@ -83,9 +110,19 @@ class Alert(Frozen):
         return Thread(self.channel, self.ts)
 
     @property
+    def group(self) -> str:
+        return self.key.split("|", 2)[2]
+
+    def saying(self, news: str) -> "Alert":
+        """Only those who follow a thread hear of a reply, so bad news about an outage goes to the channel as well."""
+        return self.but(news=news, urgent=self.priority <= 1)
+
+    @property
     def state(self) -> str:
         """What is worth an edit. A cause's wording is not: it holds counts and ages."""
-        faults = sorted(f"{key} {each.code} {each.priority} {each.quotes}" for key, each in self.members.items())
+        faults = sorted(
+            f"{key} {each.code} {each.priority} {each.quote} {each.root}" for key, each in self.members.items()
+        )
         return hashlib.sha256(
             repr((faults, bool(self.resolved), self.reopened, self.acknowledged_by, self.snoozed_until)).encode()
         ).hexdigest()
@@ -126,7 +163,10 @@ def message(alert: Alert) -> Message:
         if alert.digest
         else first.cause
     )
-    label = "✅ Resolved" if alert.resolved else f"{'🔴' if alert.priority < 2 else '🟠'} P{alert.priority}"
+    if alert.resolved:
+        label = "⚪ Closed, since it was deleted" if alert.deleted else "✅ Resolved"
+    else:
+        label = f"{'🔴' if alert.priority < 2 else '🟠'} P{alert.priority}"
     parts: list[Part] = [Text(Bold(f"{label}: {headline}"))]
     if alert.digest:
         parts += [
@@ -141,7 +181,7 @@ def message(alert: Alert) -> Message:
     small += [f"Came back {count(alert.reopened, 'time')}"] * bool(alert.reopened)
     small += [f"Acknowledged by {alert.acknowledged_by}"] * bool(alert.acknowledged_by)
     if alert.resolved:
-        small.append(f"Resolved at {_clock(alert.resolved)}")
+        small.append(f"Ended at {_clock(alert.resolved)}")
     else:
         step = "mention me here with a name, for its evidence and fix" if alert.digest else first.next_step
         parts.append(Text(Bold("Next: "), Mono(step) if step.startswith("kubectl") else step))

@@ -1,44 +1,160 @@
-"""Decides which alerts open, change and resolve. Pure: the time is an argument."""
+"""Decides which alerts open, change and resolve, and what is worth a message. Pure: the time is an argument."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
 
+from agents.diagnosis.findings import count, listed
 from bot.settings import Alerts
+from bot.watch import storms
 from bot.watch.faults import Alert, Fault, Member
 
-_MOST_AT_ONCE = 3  # more new incidents than this in one channel make a digest
-_STORM = 120  # for this long after a digest last grew, newcomers join it
-_MOST_IN_A_STORM = 4
+_FLAP_GAP = 300  # a fault that is back this soon, with nothing changed, has flapped
+_FLAPS_TOLD = 2  # further ones only edit the message
+_NO_LONGER_A_FLAP = 600  # one that then stays this long is an outage after all
+_MOST_CAUSES_TOLD = 50
 IsOver = Callable[[str, Member], bool]
 
 
-def _aged(alert: Alert, present: dict[str, Fault], is_over: IsOver, now: float, resolve_after: float) -> Alert:
-    members = {}
+@dataclass
+class _Channel:
+    """One channel's alerts, during one step."""
+
+    cluster: str
+    name: str
+    alerts: dict[str, Alert]
+    present: dict[str, Fault]
+    now: float
+    rules: Alerts
+
+    def open_alerts(self) -> list[Alert]:
+        return [alert for alert in self.alerts.values() if not alert.resolved]
+
+    def put(self, alert: Alert) -> None:
+        self.alerts[alert.key] = alert
+
+    def new_alert(self, group: str, members: dict[str, Member]) -> Alert:
+        key = f"{self.cluster}|{self.name} {self.now}|{group}"
+        alert = Alert(key=key, cluster=self.cluster, channel=self.name, members=members, opened=self.now)
+        return alert.but(announced=alert.priority, told=list({member.identity for member in members.values()}))
+
+
+def _refreshed(member: Member, fresh: Member) -> Member:
+    """A cause's wording holds counts and ages, so it is kept until there is something new to say."""
+    if not fresh.is_same_fault(member) or fresh.priority != member.priority or (fresh.quote and not member.quote):
+        return fresh
+    return member.but(missing_since=0, root=fresh.root, specs=fresh.specs)
+
+
+def _aged(alert: Alert, channel: _Channel, is_over: IsOver, deleted: Container[str]) -> Alert:
+    members, now = {}, channel.now
     for key, member in alert.members.items():
-        if fault := present.get(key):
-            fresh = Member.of(fault)
-            same = (fresh.code, fresh.priority) == (member.code, member.priority) and fresh.quotes <= member.quotes
-            members[key] = member.but(missing_since=0) if same else fresh
+        if fault := channel.present.get(key):
+            members[key] = _refreshed(member, Member.of(fault))
         elif not is_over(key, member):
             members[key] = member.but(missing_since=0)  # a blind watcher resolves nothing
-        elif now - (member.missing_since or now) < resolve_after:
+        elif now - (member.missing_since or now) < channel.rules.resolve_after:
             members[key] = member.but(missing_since=member.missing_since or now)
     if not members:
-        return alert.but(
-            resolved=now, news="" if alert.reopened or alert.snoozed_until else "Resolved.", snoozed_until=0
-        )
+        was_deleted = all(key in deleted for key in alert.members)
+        ended = alert.but(resolved=now, deleted=was_deleted, acknowledged_by="", snoozed_until=0, urgent=False)
+        if alert.flaps > _FLAPS_TOLD or alert.snoozed_until:
+            return ended.but(news="")
+        return ended.but(news="Closed: it was deleted, and did not recover." if was_deleted else "Resolved.")
+    changed = {
+        member.identity
+        for key, member in members.items()
+        if member.identity == alert.members[key].identity and not member.is_same_fault(alert.members[key])
+    }
+    alert = alert.but(
+        members=members, told=alert.told and [identity for identity in alert.told if identity not in changed]
+    )
     if 0 < alert.snoozed_until <= now:
-        alert = alert.but(snoozed_until=0, news="The snooze is over, and this is still failing.")
-    return alert.but(members=members)
+        return alert.but(snoozed_until=0).saying("The snooze is over, and this is still failing.")
+    is_failing = any(key in channel.present for key in members)
+    if alert.flaps > _FLAPS_TOLD and is_failing and now - alert.returned > _NO_LONGER_A_FLAP:
+        return alert.but(flaps=0, offered=[]).saying("This has stopped flapping, and stays broken.")
+    return alert
 
 
-def _escalated(alert: Alert) -> Alert:
-    """An edit notifies nobody, so getting worse is worth a reply, once for each priority."""
-    if alert.announced is None:
-        return alert.but(announced=alert.priority)
-    if alert.priority >= alert.announced:
+def _is_news(member: Member, earlier: Member) -> bool:
+    has_become_an_outage = member.priority <= 1 < earlier.priority
+    return has_become_an_outage or (member.specs != earlier.specs and not member.is_same_fault(earlier))
+
+
+def _release_from_digest(before: Alert, after: Alert) -> Alert:
+    """A member that has become an outage, or was edited into another fault, is placed again like a newcomer."""
+    kept = {key: member for key, member in after.members.items() if not _is_news(member, before.members[key])}
+    return after.but(members=kept) if kept else after
+
+
+def _come_back(channel: _Channel, last: Alert, members: dict[str, Member]) -> Alert:
+    pairs = [(member, last.members[key]) for key, member in members.items() if key in last.members]
+    if not pairs or not all(member.is_same_fault(earlier) for member, earlier in pairs):
+        return channel.new_alert(last.group, members)
+    is_untouched = all(member.specs == earlier.specs for member, earlier in pairs)
+    flaps = last.flaps + 1 if is_untouched and channel.now - last.resolved < _FLAP_GAP else 0
+    history = {"reopened": last.reopened + 1, "flaps": flaps, "returned": channel.now}
+    reopened = last.but(members=members, resolved=0, deleted=False, acknowledged_by="", **history)
+    if flaps > _FLAPS_TOLD + 1:
+        return reopened
+    if flaps > _FLAPS_TOLD:
+        return reopened.saying("It is back, and flapping. While it does, I only edit the first message.")
+    if reopened.priority <= 1:
+        return channel.new_alert(last.group, members).but(**history)
+    return reopened.but(offered=[], announced=reopened.priority).saying("It is back.")
+
+
+def _place_known(channel: _Channel, groups: storms.Groups, were_open: dict[str, Alert]) -> storms.Groups:
+    """Gives each group to its own alert, open or lately resolved. Returns the groups that have none."""
+    latest = {alert.group: alert for alert in sorted(channel.alerts.values(), key=lambda alert: alert.opened)}
+    for group, members in groups.items():
+        if not (last := latest.get(group)):
+            continue
+        if not last.resolved:
+            channel.put(last.but(members=last.members | members))
+        elif last.key in were_open:  # one fault took another's place, with no recovery between
+            channel.put(were_open[last.key].but(members=members))
+        else:
+            channel.put(_come_back(channel, last, members))
+    return {group: members for group, members in groups.items() if group not in latest}
+
+
+def _open_new(channel: _Channel, groups: storms.Groups, digests: bool) -> None:
+    storm = [alert for alert in channel.open_alerts() if channel.now - max(alert.opened, alert.grown) < storms.STORM]
+    folded = storms.for_the_digest(groups, storm) if digests else {}
+    for group in groups.keys() - folded.keys():
+        channel.put(channel.new_alert(group, groups[group]))
+    if not (newcomers := {key: member for members in folded.values() for key, member in members.items()}):
+        return
+    if not (digest := next((alert for alert in storm if alert.digest), None)):
+        channel.put(channel.new_alert("digest", newcomers).but(digest=True, told=[]))
+        return
+    digest = digest.but(members=digest.members | newcomers, grown=channel.now)
+    if notable := [member for member in newcomers.values() if storms.stands_out(member, storm)]:
+        worst = min(notable, key=lambda member: member.priority)
+        names = listed(member.object for member in notable)
+        digest = digest.saying(f"{count(len(notable), 'more fault')}: {names}. P{worst.priority}: {worst.cause}")
+    channel.put(digest)
+
+
+def _with_news(alert: Alert) -> Alert:
+    """An edit notifies nobody, so getting worse and having a new cause are each worth a reply, once."""
+    if alert.resolved:
         return alert
-    worst = min(alert.members.values(), key=lambda each: each.priority)
-    return alert.but(announced=alert.priority, news=f"This is now P{alert.priority}: {worst.cause}")
+    members = sorted(alert.members.values(), key=lambda member: member.priority)
+    if alert.told is None:  # stored before causes were recorded
+        alert = alert.but(told=[member.identity for member in members])
+    told = alert.told or []
+    untold = [] if alert.digest else [member for member in members if member.identity not in told]
+    if untold:
+        identities = [*told, *{member.identity for member in untold}]
+        offered = [code for code in alert.offered if code not in {member.code for member in untold}]
+        alert = alert.but(told=identities[-max(_MOST_CAUSES_TOLD, len(members)) :], offered=offered)
+    if alert.announced is not None and alert.priority < alert.announced:
+        alert = alert.saying(f"This is now P{alert.priority}: {members[0].cause}")
+    elif untold:
+        alert = alert.saying(f"There is a new cause: {untold[0].cause}")
+    return alert.but(announced=min(alert.priority, alert.priority if alert.announced is None else alert.announced))
 
 
 def advance(
@@ -51,52 +167,23 @@ def advance(
     *,
     admit: bool = True,
     digests: bool = True,
+    deleted: Container[str] = (),
 ) -> list[Alert]:
     """Every alert as it should now be. `known` includes those resolved lately; without `admit`, new faults wait."""
-    alerts = {alert.key: alert for alert in known}
-    for channel in {alert.channel for alert in alerts.values()} | {fault.channel for fault in faults}:
-        present = {fault.id: fault for fault in faults if fault.channel == channel}
-        here = {key: alert for key, alert in alerts.items() if alert.channel == channel}
-        for key in here:
-            if not alerts[key].resolved:
-                alerts[key] = _aged(alerts[key], present, is_over, now, rules.resolve_after)
-        placed = {member for key in here if not alerts[key].resolved for member in alerts[key].members}
-        groups: dict[str, dict[str, Member]] = {}
-        for fault in (each for each in present.values() if admit and each.id not in placed):
-            groups.setdefault(f"{cluster}|{channel}|{fault.group}", {})[fault.id] = Member.of(fault)
-        for key in [key for key in groups if key in alerts]:
-            old, members = alerts[key], groups.pop(key)
-            if old.resolved and not here[key].resolved:  # one fault took another's place, with no recovery between
-                alerts[key] = here[key].but(members=members)
-            elif old.resolved:  # flapping keeps its thread, and speaks up only the first time
-                news = "" if old.reopened else "It is back. From now on I only edit the first message."
-                alerts[key] = old.but(members=members, resolved=0, reopened=old.reopened + 1, news=news)
-            else:
-                alerts[key] = old.but(members=old.members | members)
-        storm = [
-            alerts[key]
-            for key in here
-            if now - max(alerts[key].opened, alerts[key].grown) < _STORM and not alerts[key].resolved
-        ]
-        digest = next((alert for alert in storm if alert.digest), None)
-        if (
-            groups
-            and digests
-            and (digest or len(groups) > _MOST_AT_ONCE or len(storm) + len(groups) > _MOST_IN_A_STORM)
-        ):
-            digest = digest or Alert(
-                key=f"{cluster}|{channel}|digest {now}",
-                cluster=cluster,
-                channel=channel,
-                members={},
-                opened=now,
-                digest=True,
-            )
-            newcomers = {key: member for members in groups.values() for key, member in members.items()}
-            alerts[digest.key] = digest.but(members=digest.members | newcomers, grown=now)
-        else:
-            alerts |= {
-                key: Alert(key=key, cluster=cluster, channel=channel, members=members, opened=now)
-                for key, members in groups.items()
-            }
-    return list(map(_escalated, alerts.values()))
+    known, result = list(known), list[Alert]()
+    for name in {alert.channel for alert in known} | {fault.channel for fault in faults}:
+        alerts = {alert.key: alert for alert in known if alert.channel == name}
+        present = {fault.id: fault for fault in faults if fault.channel == name}
+        channel = _Channel(cluster, name, alerts, present, now, rules)
+        were_open = {alert.key: alert for alert in channel.open_alerts()}
+        for alert in were_open.values():
+            aged = _aged(alert, channel, is_over, deleted)
+            channel.put(_release_from_digest(alert, aged) if alert.digest else aged)
+        placed = {key for alert in channel.open_alerts() for key in alert.members}
+        groups: storms.Groups = {}
+        for fault in present.values():
+            if admit and fault.id not in placed:
+                groups.setdefault(fault.group, {})[fault.id] = Member.of(fault)
+        _open_new(channel, _place_known(channel, groups, were_open), digests)
+        result += map(_with_news, channel.alerts.values())
+    return result

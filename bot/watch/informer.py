@@ -2,16 +2,28 @@
 
 import asyncio
 import json
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
+
+import structlog
 
 from agents.cluster.connection import ApiError, Connection
 from agents.cluster.kinds import Kind
-from agents.cluster.objects import Obj, Ref
+from agents.cluster.objects import Obj, Ref, ref_of
 
 _WATCH_FOR = 50  # a quiet watch is renewed this often, which is how we know that it is alive
-_RETRY_IN = 2
+log = structlog.get_logger()
+
+
+def _retry_delay(status: int) -> float:
+    if status == HTTPStatus.GONE:  # our resourceVersion expired: list again at once
+        return 0
+    if status == HTTPStatus.FORBIDDEN:  # RBAC rarely changes within seconds
+        return 30
+    return 2
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,7 @@ class Sign:
     about: Ref  # the workload or node to diagnose
     seen_on: Ref
     until: float  # 0 when nothing is amiss
+    only_if_known: bool = False  # idle things look like this too, so it counts only for what was serving or failing
 
 
 class Informer:
@@ -36,7 +49,12 @@ class Informer:
         self.problem = "starting"
 
     def _note(self, troubled: dict[str, Sign], obj: Obj, *, deleted: bool = False) -> None:
-        uid, sign = obj["metadata"]["uid"], self._look(obj | {"kind": self.kind.name}, deleted)
+        uid, obj = obj["metadata"]["uid"], obj | {"kind": self.kind.name}
+        try:
+            sign = self._look(obj, deleted)
+        except Exception:  # one odd object must not end the watch, so it goes to the diagnosis as it is
+            log.exception("a watched object could not be judged")
+            sign = Sign(ref_of(obj), ref_of(obj), math.inf)
         troubled.pop(uid, None)
         if sign:
             self._touched(sign.about)
@@ -77,4 +95,4 @@ class Informer:
             except ApiError as error:
                 # Whatever happened meanwhile is in a new list, be it after a 410 or an outage.
                 version, self.problem = "", str(error)
-                await asyncio.sleep(_RETRY_IN * (15 if error.status == 403 else error.status != 410))
+                await asyncio.sleep(_retry_delay(error.status))

@@ -46,6 +46,9 @@ class _Schedule:
                 self.problem = str(refusal)
                 await asyncio.sleep(min(self.every, _RETRY_IN))
                 continue
+            except Exception as error:
+                self.problem = f"a check failed ({type(error).__name__})"
+                raise
             slo = self.name.startswith("SLO")
             self.seen = time.time()
             self.faults = [
@@ -118,8 +121,17 @@ class ClusterWatch:
                 )
                 yield Fault("platform", "blind", channel, finding, 2)
 
+    async def _examine(self) -> None:
+        """Whatever goes wrong in here, the tick still follows, and in time says that we are blind."""
+        try:
+            await self.devteam.examine(await self._alerter.open_faults(self._cluster.name))
+            self.devteam.failure = ""
+        except Exception as error:
+            if not self.devteam.failure:
+                log.exception("examining the suspects failed")
+            self.devteam.failure = f"My checks keep failing ({type(error).__name__})."
+
     async def _tick(self) -> None:
-        await self.devteam.examine()
         now = time.time()
         faults = [
             *self.devteam.faults(),
@@ -134,7 +146,11 @@ class ClusterWatch:
             self._waiting_since = 0
         rules, name = self._alerter.rules, self._cluster.name
         await self._alerter.update(
-            name, lambda known: grouping.advance(known, name, faults, self._is_over, now, rules, admit=admit), faults
+            name,
+            lambda known: grouping.advance(
+                known, name, faults, self._is_over, now, rules, admit=admit, deleted=self.devteam.signs.deleted
+            ),
+            faults,
         )
         if now - self._reported > 5:
             self._reported = now
@@ -151,6 +167,7 @@ class ClusterWatch:
         async def ticking() -> None:
             while True:
                 await asyncio.sleep(_TICK)
+                await self._examine()
                 await self._tick()
 
         works = [ticking, *(each.run for each in self.devteam.informers), *(each.run for each in self._schedules)]

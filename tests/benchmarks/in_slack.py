@@ -80,7 +80,7 @@ async def _others(rig, bot, database):
         card = await (talk := rig.talk(bot)).card(f"set config flags n={next(values)} in {SHOP}")
         await asyncio.sleep(0.3)
         started = time.time()
-        await talk.click(ANA, card, "Approve", "Verified")
+        await talk.click(ANA, card, "Approve", "Applied")
         return datetime.fromisoformat(lab.real_writes(SHOP)[-1]["stageTimestamp"]).timestamp() - started
 
     async def by_hand():

@@ -9,7 +9,7 @@ from agents.diagnosis.evidence import Evidence
 from bot.changes import diffs
 from bot.changes.patches import patch_and_inverse, value_at
 from bot.changes.plan import Request
-from bot.changes.warnings import warnings_for
+from bot.changes.warnings import Proposed, warnings_for
 
 names = st.sampled_from(["a", "b", "c/d", "e~f"])
 values = st.recursive(
@@ -80,5 +80,5 @@ def test_warnings_about_an_operator_and_about_the_bot_itself():
     metadata = {"name": "bot-0", "namespace": "ops", "ownerReferences": [owner]}
     pod, service = ({"kind": kind, "metadata": metadata} for kind in ("Pod", "Service"))
     evidence, own = Evidence(EVERYTHING), ref_of(pod)
-    assert "Cache main owns this" in warnings_for(evidence, service, Request(patch=[{}]), None, [], own)[0]
-    assert "evicts firstfive itself" in warnings_for(evidence, pod, Request(), None, [pod], own)[0]
+    assert "Cache main owns this" in warnings_for(Proposed(evidence, service, service, Request(patch=[{}])), own)[0]
+    assert "evicts firstfive itself" in warnings_for(Proposed(evidence, pod, pod, Request(), evicted=(pod,)), own)[0]

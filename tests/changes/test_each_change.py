@@ -96,13 +96,15 @@ async def test_each_change_matches_its_preview_and_can_be_undone(lab, layer, nam
             before, plan = await body(), await layer.propose(action, kind, namespace, name, **details)
             assert await body() == before and "made-up-pw" not in plan.model_dump_json(exclude={"request"})
             await layer.approve(plan)
-            done, after = await layer.reaches(plan, "verified"), await body()
+            # Nothing runs these, so nothing can show what the change does.
+            is_idle = kind in ("ConfigMap", "HorizontalPodAutoscaler") or (kind == "CronJob" and action != "suspend")
+            done, after = await layer.reaches(plan, "unverified" if is_idle else "verified"), await body()
             assert "\n".join(diffs.render(before, after, list(differences(before, after)))) == plan.diff
             assert done.can_undo == (action != "restart")
             if done.can_undo:
                 undo, _ = await layer.planner.undo(done, done.origin)
                 await layer.approve(undo)
-                await layer.reaches(undo, "verified")
+                await layer.reaches(undo, "verified", "unverified")
                 assert await body() == before
                 assert (undone := await layer.ledger.get(plan.id)).state == "undone" and undone.request is None
             await lab.kubectl(namespace, f"delete {kind}/{name} --wait=false")
@@ -159,7 +161,7 @@ async def test_cordon_drain_and_uncordon_a_simulated_node(lab, account, layer, n
         assert (await layer.approve(drain, BEN)).state == "executing"
         assert (await lab.kubectl(namespace, "get pods -o name")).split() == ["pod/guarded"]
         # Even if the drain now fails, its cordon was ours and no revert of the uncordon.
-        assert not (await layer.ledger.get(last.id)).request.expected
+        assert (await layer.ledger.get(last.id)).state == "overtaken"
         await lab.kubectl(namespace, "delete pdb keep")
         await layer.reaches(drain, "verified")
         assert await lab.kubectl(namespace, "get pods -o name") == ""
@@ -185,21 +187,9 @@ async def test_outcomes_other_than_verified(lab, account, namespace, tmp_path):
         await eventually(settled, 60, every=0.5)
         await layer.reaches(fought, "verified", seconds=30)
         await lab.kubectl(namespace, 'patch deployment/fought --field-manager=argocd -p \'{"spec":{"replicas":1}}\'')
-        assert "last written by argocd" in (await layer.reaches(fought, "reverted")).detail
-        assert "requests 500 cpu" in (await layer.reaches(slow, "timed out")).detail
-        assert "cannot pull" in (ended := await layer.reaches(bad, "failed", "timed out")).detail and ended.can_undo
-
-
-async def test_a_config_change_offers_the_restart(lab, layer, namespace):
-    await lab.kubectl(namespace, "create configmap flags --from-literal=MODE=a")
-    await lab.deploy(namespace, "reader", container={"envFrom": [{"configMapRef": {"name": "flags"}}]})
-    plan = await layer.approve(
-        await layer.propose("set_config", "ConfigMap", namespace, "flags", key="MODE", value="b")
-    )
-    assert "Nothing has restarted" in (await layer.reaches(plan, "verified")).detail
-    assert [each.title for each in await layer.ledger.in_thread(plan.origin.thread) if each.state == "pending"] == [
-        "Restart reader"
-    ]
+        assert "by argocd" in (await layer.reaches(fought, "reverted")).detail
+        assert "requests 500 cpu" in (await layer.reaches(slow, "failed")).detail
+        assert "cannot pull" in (ended := await layer.reaches(bad, "failed")).detail and ended.can_undo
 
 
 async def test_warnings(lab, layer, namespace):
@@ -230,7 +220,7 @@ async def test_warnings(lab, layer, namespace):
     await lab.kubectl(namespace, "rollout status deployment/flux")
 
     async def warned():
-        return "not known to be healthy" in " ".join(
+        return "ran with no failure on record, but has no pod now" in " ".join(
             (
                 await layer.propose(
                     "rollback", "Deployment", namespace, "flux", thread=str(asyncio.get_running_loop().time())
@@ -273,3 +263,11 @@ async def test_what_gets_no_button(lab, layer, namespace):
     with pytest.raises(ManualOnly, match=r"add read-only to writes\.namespaces"):
         await layer.propose("scale", "Deployment", "read-only", "web", replicas=2)
     assert not lab.real_writes(namespace)
+
+
+async def test_kube_system_stays_protected_beside_the_configured_namespaces(lab, tmp_path):
+    await lab.apply("kube-system", workload("add-on", spec={"replicas": 0}))
+    async with changes(
+        lab.kubeconfig, f"sqlite:///{tmp_path}/firstfive.db", writer=None, protectedNamespaces=["prod"]
+    ) as layer:
+        assert (await layer.propose("scale", "Deployment", "kube-system", "add-on", replicas=1)).approvals_needed == 2

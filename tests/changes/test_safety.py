@@ -97,9 +97,9 @@ async def test_two_plans_for_one_target(proxy, layer, new_plan):
     assert writes_to(proxy, first) == 1
 
 
-@pytest.mark.parametrize(("later", "state"), [("undo", "undone"), ("change", "verified")])
+@pytest.mark.parametrize(("later", "state"), [("undo", "undone"), ("change", "overtaken")])
 async def test_our_own_later_write_is_not_taken_for_a_revert(later, state, proxy, layer, new_plan):
-    first = await layer.reaches(await layer.approve(await new_plan(layer)), "verified")
+    first = await layer.reaches(await layer.approve(await new_plan(layer)), "unverified")
     if later == "undo":
         second, _ = await layer.planner.undo(first, first.origin)
     else:
@@ -131,7 +131,7 @@ async def test_a_runner_that_was_overtaken_does_not_end_the_plan(proxy, layer, n
     proxy.before = take_over
     assert (await layer.approve(plan)).state == "executing"
     await layer.skip_lease(plan)
-    await layer.reaches(plan, "applied", "verified")
+    await layer.reaches(plan, "applied", "unverified")
     assert writes_to(proxy, plan) == len(await layer.ledger.in_thread(plan.origin.thread)) == 1
 
 
@@ -183,7 +183,7 @@ async def test_the_api_server_failing_at_each_step(proxy, layer, new_plan):
         await layer.approve(plan)
         proxy.reset()
         await layer.skip_lease(plan)
-        state = (await layer.reaches(plan, "applied", "verified", "not applied")).state
+        state = (await layer.reaches(plan, "applied", "unverified", "not applied")).state
         assert writes_to(proxy, plan) == (state != "not applied") == ("executed" in await layer.events(plan)), (
             when,
             fault,
@@ -203,7 +203,7 @@ async def test_a_write_that_cannot_be_read_back_is_not_called_unapplied(proxy, l
     assert (await layer.events(plan))[-1] == "unknown"
     proxy.reset()
     await layer.skip_lease(plan)
-    await layer.reaches(plan, "applied", "verified")
+    await layer.reaches(plan, "applied", "unverified")
 
 
 async def test_the_database_failing_at_each_step(proxy, layer, new_plan):
@@ -223,7 +223,7 @@ async def test_the_database_failing_at_each_step(proxy, layer, new_plan):
         assert writes_to(proxy, plan) <= ("executing" in await layer.events(plan))
         if step:
             await layer.skip_lease(plan)
-            await layer.reaches(plan, "applied", "verified")
+            await layer.reaches(plan, "applied", "unverified")
         assert writes_to(proxy, plan) == (await layer.events(plan)).count("executed") == bool(step)
         await layer.background.stop(5)
         await layer.ledger.move(await layer.ledger.get(plan.id), due=None)
@@ -272,7 +272,7 @@ async def test_kill_9_at_each_step(lab, proxy, slack, place, tmp_path):
                     "UPDATE ff_plans SET due = 0 WHERE state IN ('approved', 'executing')"
                 )  # as when the lease is over
             await bot.start()
-            await eventually(lambda card=card: "Verified. Approved by @ana" in bots.text_of(card))
+            await eventually(lambda card=card: "not verified. Approved by @ana" in bots.text_of(card))
             assert len(proxy.writes(name)) == 1, (when, step, talk.text)
         trail = bots.text_of(*await bot.audit(place, "export csv")) + slack.messages[-2]["file"]["content"]
         assert trail.count('"executed"') == len(steps)

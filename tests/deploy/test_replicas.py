@@ -75,7 +75,7 @@ async def test_outages_of_the_database_and_of_slack(lab, account, slack, postgre
 
         await postgres.control("stop")
         try:
-            assert await bot.get("/readyz") == (503, "the database is not answering\n")
+            assert await bot.get("/readyz") == (503, "my database is not answering, or takes no writes\n")
             await eventually(lambda: '"level": "error"' in bot.log.read_text())
         finally:
             await postgres.control("start")
@@ -126,11 +126,11 @@ async def test_chaos(lab, slack, postgres, start_pair, new_namespace, request):
             # A click that is lost before it is recorded leaves the buttons there, and a person clicks again.
             for card in [each for each in talk.replies if "Approve" in buttons_of(each)][-1:]:
                 await slack.click(ANA, card, "Approve")
-            return re.search("Verified|Not applied", talk.text)
+            return re.search("Applied, not verified|Not applied", talk.text)
 
         outcome = (await eventually(settled, patience, every=10))[0]
         writes = [each for each in lab.real_writes(place) if each["objectRef"]["name"] == name]
-        assert len(writes) == (outcome == "Verified"), talk.text
+        assert len(writes) == (outcome != "Not applied"), talk.text
         done[outcome] += 1
 
     async def havoc():

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from contextlib import aclosing
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from agents.cluster.connection import Connection
 from agents.cluster.kinds import KINDS
 from agents.cluster.objects import Ref
-from agents.cluster.queries import Select
+from agents.cluster.queries import Get, Select
 from agents.cluster.reader import Reader
 from agents.cluster.scope import Scope
 from agents.diagnosis.evidence import Evidence, gather
@@ -209,3 +210,22 @@ async def test_scan(lab, connection, namespace):
         "MayRunAsRoot",
         "NoNetworkPolicy",
     }
+
+
+async def test_a_diagnosis_records_each_namespace_that_it_read(lab, connection, new_namespace):
+    shop, billing = new_namespace(), new_namespace()
+    await lab.apply(billing, service("ledger"), workload("ledger", spec={"replicas": 0}))
+    await lab.deploy(shop, "web", container={"env": [{"name": "LEDGER_URL", "value": f"http://ledger.{billing}.svc"}]})
+    diagnosis = await diagnose(Reader(connection, Scope((shop, billing)), fresh=True), f"web in {shop}")
+    assert "ledger" in diagnosis.verdict and diagnosis.namespaces_read == {shop, billing}
+
+
+async def test_a_large_object_is_redacted_off_the_event_loop(lab, connection, namespace):
+    big = manifest("v1", "ConfigMap", "big", data={"conf": "setting = value\n" * 50_000})
+    await lab.kubectl(namespace, "create -f -", json.dumps(big))
+    reader, threads = Reader(connection, Scope((namespace,)), fresh=True), []
+    clean = reader.clean
+    reader.clean = lambda *given: threads.append(threading.current_thread()) or clean(*given)
+    await reader.get(Get(KINDS["ConfigMap"], namespace, "big"))
+    await reader.select(Select(KINDS["ConfigMap"], namespace))
+    assert threads and threading.current_thread() not in threads

@@ -222,6 +222,21 @@ async def test_a_hurried_conversation(lab, bot, namespace):
         await talk.ask(typed, said)
 
 
+async def test_steps_secrets_and_who_can_approve(lab, bot, namespace):
+    container = {"env": [{"name": "DBPASS", "value": "oldhorse"}]}
+    await lab.apply(namespace, workload("auth", container=container, spec={"replicas": 2}))
+    talk = bot.talk(namespace)
+    card = await talk.card("scale auth up 1")
+    assert "- 2\n+ 3" in text_of(card)
+    await talk.ask("scale auth up to 1", "has 2 replicas, so that does not fit")
+    await talk.click(CAL, card, "Approve", "@ana and @ben can approve it")
+    await talk.card("set image auth shop/auth:3f9c2ab")
+    await talk.card("set env auth AUTH_URL=https://auth.example.test/token")
+    await talk.ask("set env auth DBPASS=newhorse", "looks like a secret")
+    await talk.card("unset env auth DBPASS")
+    assert "horse" not in talk.text + text_of(*await bot.audit(namespace)) and "newhorse" not in bot.stored()
+
+
 async def test_without_write_access_the_fix_is_a_command(lab, bot):
     await lab.apply("read-only", workload("idle", spec={"replicas": 0}))
     reply = await bot.talk("read-only").ask("scale idle to 3", "writes.namespaces")
@@ -240,8 +255,8 @@ async def test_forged_and_replayed_clicks(lab, bot, new_namespace):
         await bot.slack.click(ANA, card, "Approve", value=value)
     await eventually(lambda: talk.text.count("no such plan") == 4)
     assert not lab.real_writes(ours)
-    await talk.click(ANA, card, "Approve", "Verified")
-    await talk.click(BEN, original, "Approve", "already verified")
+    await talk.click(ANA, card, "Approve", "Applied, not verified")
+    await talk.click(BEN, original, "Approve", "already unverified")
     undo = await talk.click(CAL, card, "Undo", "Undo: Set a")
     await talk.click(CAL, undo, "Reject", "Rejected by @cal")
     assert len(lab.real_writes(ours)) == 1
@@ -253,11 +268,13 @@ async def test_freeze(lab, bot, namespace):
     await talk.ask("freeze prod", "Nothing is frozen", BEN)
     await talk.ask("freeze", "Only an approver", CAL)
     await talk.ask("freeze", f"Changes to {namespace} in lab are frozen", BEN)
-    await talk.click(ANA, card, "Approve", "froze changes")
-    await talk.ask("set config flags b=1", "needs an “unfreeze” first")
+    await eventually(lambda: "froze changes" in text_of(card))
+    await talk.click(ANA, card, "Approve", "An approver can say “unfreeze”")
+    later = await talk.ask("set config flags b=1", "needs an “unfreeze” first")
     await talk.ask("status", "were frozen by @ben")
     await talk.ask("unfreeze", "allowed again", ANA)
-    await talk.click(ANA, card, "Approve", "Verified")
+    await eventually(lambda: "froze" not in text_of(card, later))
+    await talk.click(ANA, card, "Approve", "Applied, not verified")
     assert f"frozen by @ben ({BEN})" in text_of(await talk.ask("audit user @ben since 1h"))
 
 
@@ -271,7 +288,7 @@ async def test_a_long_diff_arrives_whole_and_slack_may_fail_at_each_step(lab, bo
     assert all(line in talk.replies[0]["file"]["content"] for line in lines)
     faults["chat.update"] += ["internal_error", "ratelimited", "drop the reply"]
     await asyncio.gather(*(bot.slack.click(ANA, card, "Approve") for card in cards))
-    await eventually(lambda: "Verified" in talk.text)
+    await eventually(lambda: "Applied, not verified" in talk.text)
     assert len(lab.real_writes(namespace)) == 1
 
     faults["files.getUploadURLExternal"].append("file_uploads_disabled")

@@ -46,7 +46,7 @@ async def test_groups_self_approval_protection_and_kubernetes_access(lab, accoun
         card = await talk.card("set config flags a=2", CAL)
         await talk.click(ANA, card, "Approve", "Approved by @ana so far")
         assert not lab.real_writes(protected)
-        await talk.click(BEN, card, "Approve", "Verified. Approved by @ana and @ben")
+        await talk.click(BEN, card, "Approve", "not verified. Approved by @ana and @ben")
         await eventually(lambda: "Expired" in text_of(expiring) and "Superseded" in text_of(own))
         assert buttons_of(expiring) == [] and not lab.real_writes(plain)
 

@@ -8,7 +8,7 @@ from agents.errors import Refusal
 from bot.demo.delivery import as_slack_sends
 from bot.demo.limits import Limits, SlackError, side_effects, walk
 from bot.demo.workspace import BOT_USER
-from bot.incidents.commands import Builtin, parse, rules_out_changes
+from bot.incidents.commands import Builtin, parse, redacted, rules_out_changes
 from bot.incidents.kubectl import Change, Read
 from bot.messages import Bold, Code, Markdown, Message, Small, Text
 from bot.slack import blocks
@@ -84,6 +84,10 @@ def test_the_stand_in_refuses_what_slack_refuses():
             "please roll back checkout to revision 3 in shop on eu",
             Change("rollback", "checkout", "", {"revision": 3}, "shop", "eu"),
         ),
+        ("scale checkout up 1", Change("scale", "checkout", details={"by": 1})),
+        ("scale down checkout by 2", Change("scale", "checkout", details={"by": -2})),
+        ("scale checkout +3", Change("scale", "checkout", details={"by": 3})),
+        ("scale checkout up to 5", Change("scale", "checkout", details={"replicas": 5, "direction": 1})),
         ("*restart cart*", Change("restart", "cart")),
         ("```kubectl rollout undo sts/db```", Change("rollback", "db", "sts", {"revision": None})),
         (
@@ -167,3 +171,44 @@ def test_ruling_out():
         )
     )
     assert not any(map(rules_out_changes, ["why won't checkout restart", "I don't know why checkout is down"]))
+
+
+@pytest.mark.parametrize(
+    ("sent", "typed"),
+    [
+        ("<https://a.test/long/path/to/it|a.test/long/pa\u2026>", "https://a.test/long/path/to/it"),
+        ("<https://a.test/long/path/to/it|https://a.test/long/\u2026/it>", "https://a.test/long/path/to/it"),
+        ("<https://a.test/short|a.test/short>", "https://a.test/short"),
+        ("<http://a.test|a.test>", "a.test"),
+        ("<https://a.test/d/1|the dashboard>", "the dashboard"),
+    ],
+)
+def test_a_link_is_read_as_it_was_typed_or_pasted(sent, typed):
+    assert as_typed(f"URL={sent}") == f"URL={typed}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "set image auth shop/auth:3f9c2ab",
+        "set image reset password-reset:3f9c2ab",
+        "set env api AUTH_URL=https://auth.example.test/v1/token",
+        "set config api TOKEN_SERVICE_ADDR=token-service:8443",
+        "get pods -l token=rotating",
+    ],
+)
+def test_a_command_is_read_before_it_is_redacted(line):
+    assert redacted(line) == line
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "set env cache DBPASS=new",
+        'set config db URL="postgres://a:b"c@db',
+        "set image web https://ci:made-up@reg.test/web",
+    ],
+)
+def test_a_change_that_holds_a_secret_is_never_stored(line):
+    with pytest.raises(Refusal, match="looks like a secret"):
+        redacted(line)

@@ -11,6 +11,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text
 
+from agents.cluster.objects import Ref
+from agents.cluster.scope import Scope
+from agents.diagnosis.findings import Finding
+from agents.diagnosis.verdict import Diagnosis
 from agents.errors import Refusal
 from bot.changes.ledger import Ledger
 from bot.changes.plan import Thread
@@ -47,6 +51,29 @@ async def test_the_migrations_make_exactly_the_tables(database_url):
             await connection.execute(text("UPDATE ff_version SET version_num = 'v999'"))
         with pytest.raises(Refusal, match="newer firstfive"):
             await migrated(database)
+
+
+@pytest.mark.parametrize("password", ["made@up-rest", "made@up-rest/x", "a@b@up-rest"])
+def test_an_at_sign_in_the_password_is_named_and_not_shown(password):
+    with pytest.raises(Refusal, match="Write it as %40") as refusal:
+        Database(f"postgresql://shop:{password}@127.0.0.1/shop")
+    assert "up-rest" not in str(refusal.value)
+
+
+async def test_a_past_incident_needs_every_namespace_that_it_read(tmp_path):
+    unpack(STORED[0], tmp_path)
+    async with aclosing(Database(f"sqlite:///{tmp_path}/firstfive.db")) as database:
+        await migrated(database)
+        memory, finding = Memory(database), Finding("CrashLoop", Ref("Deployment", "shop", "web"), "ledger refuses web")
+        diagnosis = Diagnosis("", False, [finding], namespaces_read=frozenset({"shop", "billing"}))
+        await memory.record(Thread("C0ALL", "1.0"), "lab", diagnosis)
+
+        async def found(words, channel, *namespaces):
+            return len(await memory.search(words, Thread(channel, "2.0"), ["lab"], Scope(namespaces)))
+
+        assert [await found("ledger", "C1", "shop"), await found("ledger", "C1", "shop", "billing")] == [0, 1]
+        # Format 1 did not record them, so its incidents stay with their channel.
+        assert [await found("checkout", channel, "team-100") for channel in ("C1", "C0TEAM100")] == [0, 1]
 
 
 def unpack(stored, folder):

@@ -100,3 +100,11 @@ async def test_a_drain_does_not_name_other_teams_pods(trail):
     for namespace in ("shop-a", "billing"):
         (entry,) = await trail.page(Filter(Scope((namespace,), cluster_wide=True)), 1)
         assert ("ledger-0" in str(entry)) == (namespace == "billing")
+
+
+async def test_only_a_wrong_hash_is_an_alarm(trail):
+    (entry,) = await trail.page(Filter(EVERYTHING), 1)
+    for typed in ("6", "#6", "999", f"Audit {entry.anchor.upper()}", f"`{entry.id}:{entry.hash}`"):
+        assert (await trail.verify(typed))[0], typed
+    with pytest.raises(Refusal, match="not a card's code"):
+        await trail.verify("shop")

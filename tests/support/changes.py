@@ -34,6 +34,9 @@ class Changes:
     async def show(self, plan):
         return None
 
+    async def member(self, user):
+        return Person(id=user, name=user[2:].lower())
+
     async def email(self, user):
         return f"{user[2:].lower()}@example.test"
 
@@ -69,10 +72,10 @@ class Changes:
 
 
 @asynccontextmanager
-async def changes(kubeconfig, database_url, namespaces=("*",), **rules):
+async def changes(kubeconfig, database_url, namespaces=("*",), writer=WRITER, **rules):
     config = Settings.model_validate(
         bots.settings(
-            clusters={"lab": {"kubeconfig": str(kubeconfig), "writeAs": WRITER}},
+            clusters={"lab": {"kubeconfig": str(kubeconfig), "writeAs": writer}},
             channels={CHANNEL: {"namespaces": list(namespaces), "clusterWide": True}},
             changes={"stableFor": 1} | rules,
         )

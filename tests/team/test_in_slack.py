@@ -142,7 +142,7 @@ async def test_clicks_commands_and_stop_do_not_wait_for_a_model(lab, bot, model,
     await lab.apply(namespace, manifest("v1", "ConfigMap", "flags", data={"a": "1"}))
     model.script = script("diagnostics", call("events"), Reply("Too late.", wait=600))
     progress = await (talk := bot.talk(namespace)).ask("anything odd going on", "Looking…")
-    await talk.click(ANA, await talk.card("set config flags a=2"), "Approve", "Verified")
+    await talk.click(ANA, await talk.card("set config flags a=2"), "Approve", "Applied, not verified")
     assert "events" in text_of(progress)
     await talk.ask("stop", "Stopped", BEN)
     await eventually(lambda: progress not in talk.replies)

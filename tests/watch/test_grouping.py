@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.cluster.objects import Ref
 from agents.diagnosis.findings import Finding
+from agents.diagnosis.verdict import Diagnosis
 from agents.remedies import Act
 from bot.settings import Alerts
 from bot.watch.faults import Fault, message
@@ -42,10 +44,74 @@ def test_a_blind_watcher_resolves_nothing():
     assert not alert.resolved
 
 
-@given(st.lists(st.booleans(), max_size=40))
-def test_flapping_keeps_one_thread_and_says_at_most_two_things(states):
-    alerts, replies = play((step * 70, [fault("web")] * failing) for step, failing in enumerate(states))
-    assert len(alerts) == any(states) and len(replies) <= 2
+STAYS = "This has stopped flapping, and stays broken."
+
+
+def test_flapping_keeps_one_thread_and_falls_silent():
+    alerts, replies = play(episodes(*[fault("web")] * 20, gap=10))
+    assert len(alerts) == 1 and len(replies) == 6 and "flapping" in replies[-1]
+
+
+def episodes(*outages, gap=200):
+    """Each outage lasts a moment, and is resolved before the next."""
+    for number, outage in enumerate(outages):
+        start = number * (gap + 140)
+        yield from ((start, [outage]), (start + 10, []), (start + 140, []))
+
+
+def outage(code="CrashLoop", specs="", quote=""):
+    finding = replace(fault("web").finding, code=code, quote=quote)
+    return replace(fault("web"), finding=finding, priority=1, diagnosis=Diagnosis("", specs=specs))
+
+
+@pytest.mark.parametrize(
+    ("outages", "gap", "threads"),
+    [
+        ([outage(code) for code in ("CrashLoop", "OutOfMemory") * 4], 10, 8),
+        ([outage(specs=str(edit)) for edit in range(8)], 10, 8),
+        ([outage()] * 8, 400, 8),
+        ([outage()] * 8, 10, 3),
+    ],
+    ids=["other causes", "broken again by a change", "slow returns", "true flapping"],
+)
+def test_an_outage_that_returns_gets_a_new_message_unless_it_flaps(outages, gap, threads):
+    alerts, _ = play(episodes(*outages, gap=gap))
+    assert len(alerts) == threads
+
+
+def test_a_flap_that_stays_is_announced_after_all():
+    alerts, _ = play(episodes(*[outage()] * 5, gap=10))
+    alerts, replies = play([(now, [outage()]) for now in (800, 1000, 1500, 1600)], alerts)
+    assert replies == [STAYS] and alerts[-1].urgent
+
+
+def test_a_lesser_fault_returns_to_its_thread_unacknowledged_and_is_owed_its_card():
+    (alert,), _ = play([(0, [fault("web")])])
+    seen = alert.but(acknowledged_by="@ana", offered=["CrashLoop"])
+    (alert,), replies = play([(10, []), (140, []), (150, [fault("web")])], [seen])
+    assert (alert.acknowledged_by, alert.offered, replies) == ("", [], ["Resolved.", "It is back."])
+
+
+def test_a_new_cause_of_an_open_alert_is_said_once():
+    other_line, edited = outage(quote="b"), outage(quote="c", specs="2")
+    steps = [outage(quote="a"), other_line, edited, edited, outage("OutOfMemory"), edited, outage("OutOfMemory")]
+    (alert,), replies = play((now, [step]) for now, step in enumerate(steps))
+    assert replies == ["There is a new cause: it crashes"] * 2 and alert.urgent
+
+
+def test_an_outage_or_a_new_kind_of_fault_is_not_lost_in_a_digest():
+    storm = [fault(f"web-{n}") for n in range(100)]
+    down = replace(fault("db"), priority=1)
+    odd = replace(fault("odd"), finding=replace(fault("odd").finding, code="Evicted"))
+    worsened = [replace(storm[0], priority=1), *storm[1:]]
+    alerts, _ = play(
+        [(0, storm), (10, [*storm, down, odd, fault("more")]), (20, [*worsened, down, odd, fault("more")])]
+    )
+    apart = {member.object for alert in alerts if not alert.digest for member in alert.members.values()}
+    assert apart == {"Deployment shop/db", "Deployment shop/odd", "Deployment shop/web-0"}
+    many = [replace(fault(f"db-{n}"), priority=1) for n in range(9)]
+    (digest,), replies = play([(0, storm), (10, storm + many)])
+    assert digest.urgent and len(replies) == 1 and "P1" in replies[0]
 
 
 def test_one_cause_is_one_incident_in_each_channel():
@@ -87,7 +153,10 @@ def test_one_fault_taking_anothers_place_is_not_a_recovery():
 def test_a_cause_is_reworded_once_it_can_quote_the_cluster():
     states = []
     for causes in (["no log"], ["no log", "it says “a”"], ["no log", "it says “a”", "it says “b”", "no log"]):
-        faults = [[replace(fault("web"), finding=replace(fault("web").finding, cause=each))] for each in causes]
+        faults = [
+            [replace(fault("web"), finding=replace(fault("web").finding, cause=each, quote=each[7:]))]
+            for each in causes
+        ]
         (alert,), _ = play(enumerate(faults))
         states.append(alert.state)
     assert states[0] != states[1] == states[2] and "it says “a”" in message(alert).summary

@@ -73,9 +73,9 @@ async def test_burn_rates_charts_queries_and_the_webhook(lab, account, slack, mo
     rule = "groups: [{name: g, rules: [{alert: CartDown, expr: cart_down == 1, labels: {severity: critical}}]}]"
     (tmp_path / "rules.yaml").write_text(rule)
     ratio = f'sum(rate(requests_total{{namespace="{shop}",code="500"}}[$window]))'
-    slo = {"name": "api-errors", "namespace": shop, "workload": "api", "objective": 99, "windows": [[8, 3]]}
+    slo = {"name": "api-errors", "namespace": shop, "workload": "api", "objective": 99, "windows": [["8s", "3s"]]}
     slo["errorRatio"] = f'{ratio} / sum(rate(requests_total{{namespace="{shop}"}}[$window]))'
-    config = watching(shop, paged, slos=[slo], alerts=QUICK | {"slosEvery": 1, "mustLast": "1h"})
+    config = watching(shop, paged, slos=[slo], alerts=QUICK | {"slosEvery": "1s", "mustLast": "1h"})
     port, token = servers.free_port(), "made-up-alert-token"
     hook = {"url": f"http://127.0.0.1:{port}/alerts", "http_config": {"authorization": {"credentials": token}}}
     route = {

@@ -127,7 +127,9 @@ async def test_rising_restarts_and_a_failed_node(lab, account, slack, namespace,
 
 async def test_one_cause_across_teams_and_the_patrol(lab, account, slack, new_namespace, tmp_path):
     teams = [new_namespace() for _ in range(3)]
-    config = watching(*teams, operator={"channel": OPS, "patrolEvery": 2, "cvesEvery": 2, "certificatesWithin": "40d"})
+    config = watching(
+        *teams, operator={"channel": OPS, "patrolEvery": "2s", "cvesEvery": "2s", "certificatesWithin": "40d"}
+    )
     config["channels"][OPS] = {"namespaces": teams, "clusterWide": True}
     config["clusters"]["lab"]["targetVersion"] = "1.99"
     kinds = {

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from posixpath import dirname
 
 from agents.cluster.objects import Obj, config_maps_of, containers_of, dig, name_of
-from agents.diagnosis.checks.services import listening_ports
+from agents.diagnosis.checks.ports import listening_ports
 from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.findings import listed, near_miss, nearest, shorten
 
@@ -155,7 +155,7 @@ def _variable(suspect: Suspect, container: Obj, line: str) -> Clue:
             return "CrashLoop", f"{name} is not set, but {close} is, from {settings[close][1]}."
     for name, (value, origin) in settings.items():
         if (
-            len(value.strip()) > 2
+            2 < len(value.strip()) <= len(line)
             and "[redacted" not in value
             and re.search(rf"(?<!\w){re.escape(value.strip())}(?!\w)", line)
         ):

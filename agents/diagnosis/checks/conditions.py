@@ -46,12 +46,23 @@ def node_fault(evidence: Evidence, node: Obj) -> Finding | None:
     )
 
 
+def uncordon(node: Obj) -> Act | None:
+    """Not for a node that is unwell, on its way out, or part of the control plane."""
+    taints = [
+        taint["key"] for taint in dig(node, "spec.taints", []) if taint["key"] != "node.kubernetes.io/unschedulable"
+    ]
+    is_leaving = is_deleting(node) or any(re.search("Delet|disrupt|terminat|shutdown|interrupt", key) for key in taints)
+    if failing(node) or is_leaving or "node-role.kubernetes.io/control-plane" in taints:
+        return None
+    return Act(action="uncordon", target=ref_of(node))
+
+
 def node(evidence: Evidence, obj: Obj) -> Iterator[Finding]:
     ref = ref_of(obj)
     yield from filter(None, [node_fault(evidence, obj)])
     if dig(obj, "spec.unschedulable"):
         cause = f"Node {ref.name} is cordoned, so no new pods are scheduled on it."
-        yield Finding("NodeCordoned", ref, cause, (), "idle", remedy=Act(action="uncordon", target=ref))
+        yield Finding("NodeCordoned", ref, cause, (), "idle", remedy=uncordon(obj))
     elif taints := [f"{taint['key']}:{taint['effect']}" for taint in dig(obj, "spec.taints", [])]:
         yield Finding("NodeTainted", ref, f"Node {ref.name} has the taint {listed(taints)}.", severity="info")
     if not conditions_of(obj):

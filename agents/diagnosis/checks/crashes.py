@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from agents.cluster.kinds import ROLLOUT_KINDS
 from agents.cluster.objects import Obj, dig, is_deleting, moment
+from agents.cluster.readiness import is_ready
 from agents.diagnosis.checks import clues, probes
 from agents.diagnosis.checks.starting import runtime_refusal
 from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.findings import Finding, count, quoted, shorten, span
 from agents.remedies import SetResources
 
+_BACK_OFF_RESET = 600  # after running this long, a container is no crash loop to the kubelet either
 _MEANINGS = {126: "the command is not executable", 127: "a command was not found", 139: "a segmentation fault, SIGSEGV"}
 
 
@@ -33,7 +35,12 @@ def is_crashing(suspect: Suspect, container: Obj, status: Obj) -> bool:
         return not status.get("ready") and uptime < 120
     # It has recovered once it has clearly outlived its last run.
     lasted = (moment(ended.get("finishedAt")) - moment(ended.get("startedAt"))).total_seconds()
-    return uptime < min(max(2 * lasted, 30), 86400)
+    return uptime < min(max(2 * lasted, 30), _BACK_OFF_RESET)
+
+
+def is_serving(suspect: Suspect) -> bool:
+    """With no readiness probe, a crash-looping pod is Ready for a moment at each start."""
+    return is_ready(suspect.pod) and not any(is_crashing(suspect, *each) for each in suspect.containers())
 
 
 def _exit_text(code: int) -> str:
@@ -91,7 +98,7 @@ def _crash(suspect: Suspect, container: Obj, status: Obj) -> Finding:
         cause = f"{who} {_exit_text(code)} and {silence}. Its command is {command or 'the default of its image'}."
     if code == 137 and not why and (limit := dig(container, "resources.limits.memory")):
         cause += f" It may have run out of memory: its limit is {limit}."
-    return suspect.finding(name, cause, facts, *lines[:5], command=query.command, fields=("",))
+    return suspect.finding(name, cause, facts, *lines[:5], command=query.command, fields=("",), quote=line)
 
 
 def check(suspect: Suspect) -> Finding | None:

@@ -5,7 +5,7 @@ import shlex
 
 from agents.cluster.kinds import ROLLOUT_KINDS
 from agents.cluster.objects import Obj, condition, containers_of, dig
-from agents.diagnosis.checks.services import listening_ports
+from agents.diagnosis.checks.ports import described, main_ports, started_ports
 from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.findings import Finding, listed, quoted, shorten, span
 from agents.remedies import Patch
@@ -43,7 +43,7 @@ def _wrong_port(suspect: Suspect, container: Obj, kind: str, message: str) -> Fi
         return None
     port = probe[handler]["port"]
     number = next((each["containerPort"] for each in ports if each.get("name") == port), port)
-    listening = listening_ports(container)
+    listening = started_ports(container)
     if (
         "refused" in message
         and listening
@@ -59,13 +59,15 @@ def _wrong_port(suspect: Suspect, container: Obj, kind: str, message: str) -> Fi
         return None
     if isinstance(port, int) and not (ports and re.search(r"refused|failed to connect", message)):
         return None
-    declared = listed(f"{each['containerPort']}" + (f" ({each['name']})" if "name" in each else "") for each in ports)
+    if isinstance(port, int) and not main_ports(container):
+        return None  # it may well listen there; only a sidecar's or a metrics port is declared
     cause = f"{suspect.called(container)} fails its {kind} probe, which checks port {port}, "
-    cause += f"while the container declares {declared or 'no ports'}."
+    cause += f"while the container declares {described(ports) or 'no ports'}."
     remedy = None
-    if len(ports) == 1 and suspect.owner.kind in ROLLOUT_KINDS and container in suspect.pod["spec"]["containers"]:
+    own = main_ports(container)
+    if len(own) == 1 and suspect.owner.kind in ROLLOUT_KINDS and container in suspect.pod["spec"]["containers"]:
         path = f"spec.template.spec.containers[{container['name']}].{kind}Probe.{handler}.port"
-        remedy = Patch(target=suspect.owner, path=path, value=ports[0]["containerPort"])
+        remedy = Patch(target=suspect.owner, path=path, value=own[0]["containerPort"])
     return suspect.finding("ProbeWrongPort", cause, message, fields=(f"{kind}Probe", "ports"), remedy=remedy)
 
 
@@ -97,7 +99,7 @@ def killed(suspect: Suspect, container: Obj, exit_code: int) -> Finding | None:
         if "refused" in message or kind == "startup":
             cause += f" The probe allows it about {_patience(probe)} s to start; if it needs longer, "
             cause += "raise failureThreshold." if kind == "startup" else "add a startup probe."
-        return suspect.finding(f"{kind.capitalize()}ProbeKills", cause, message, fields=("",))
+        return suspect.finding(f"{kind.capitalize()}ProbeKills", cause, message, fields=(f"{kind}Probe", ""))
     return None
 
 
@@ -127,8 +129,9 @@ def check(suspect: Suspect) -> Finding | None:
         ):
             cause += " It seems to listen on loopback only, which a probe cannot reach."
         # Refusing connections or answering 503 is how many programs start; a 404 will not heal.
-        lasting = re.search(r"statuscode: 4|errored|HTTP response to HTTPS", message) or (log and log["errors"])
-        early = uptime < max(_patience(probe), _SLOW_START) and not lasting
+        lasting = bool(re.search(r"statuscode: 40[0-5]|HTTP response to HTTPS", message))
+        complains = lasting or re.search(r"statuscode: 4|errored", message) or (log and log["errors"])
+        early = uptime < max(_patience(probe), _SLOW_START) and not complains
         return suspect.finding(
             "NotReady",
             cause,
@@ -136,6 +139,8 @@ def check(suspect: Suspect) -> Finding | None:
             *lines,
             severity="starting" if early else "critical",
             fields=("",),
+            quote=log["errors"][0] if log and log["errors"] else "",
+            lasting=lasting,
             **({"command": query.command} if lines else {}),
         )
     gates = [gate["conditionType"] for gate in dig(suspect.pod, "spec.readinessGates", [])]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agents.cluster.objects import Obj, condition, dig, name_of, namespace_of, ref_of, template_of
+from agents.cluster.objects import Obj, condition, dig, labels_of, name_of, namespace_of, ref_of, template_of
 from agents.cluster.readiness import readiness, ready_pods, wanted_pods
 from agents.cluster.revisions import Revision
+from agents.diagnosis.checks.scaling import scales
 from agents.diagnosis.checks.scheduling import fits_labels, placement, untolerated
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, Severity, listed
@@ -30,7 +31,14 @@ def check(evidence: Evidence, workload: Obj) -> Iterator[Finding]:
         )
         yield finding("NoNodeMatches", f"DaemonSet {name} runs on no node: {why}.", "idle")
     elif spec.get("replicas") == 0:
-        yield finding("ScaledToZero", f"{name} is scaled to 0 replicas.", "idle", Scale(target=ref, replicas=1))
+        autoscalers = [
+            hpa for hpa in evidence.select("HorizontalPodAutoscaler", ref.namespace) if scales(hpa, workload)
+        ]
+        # KEDA keeps an autoscaler of its own, and empties the workload whenever there is nothing to do.
+        if any("scaledobject.keda.sh/name" in labels_of(hpa) for hpa in autoscalers):
+            yield finding("IdleUnderKeda", f"{name} is scaled to 0 replicas, and KEDA scales it up on demand.", "idle")
+        else:
+            yield finding("ScaledToZero", f"{name} is scaled to 0 replicas.", "idle", Scale(target=ref, replicas=1))
     elif spec.get("paused"):
         cause = f"{name}'s rollout is paused, so changes to it are not rolled out: {detail}."
         yield finding(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agents.cluster.objects import Obj, annotations_of, conditions_of, dig, name_of, namespace_of, ref_of
+from agents.diagnosis.checks.ports import is_side_port
 from agents.diagnosis.checks.services import whereabouts
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, listed, quoted
@@ -57,7 +58,8 @@ def broken_backend(evidence: Evidence, route: Obj, backend: Backend) -> Finding 
         return None
     cause = f"{start} on port {backend.port}, but it offers only port {listed(port['port'] for port in ports)}."
     fix = Patch(target=ref, path=f"{backend.field}.service.port", value={"number": ports[0]["port"]})
-    return Finding("BackendWrongPort", ref, cause, remedy=fix if backend.field and len(ports) == 1 else None)
+    is_plain = backend.field and len(ports) == 1 and not is_side_port(ports[0])
+    return Finding("BackendWrongPort", ref, cause, remedy=fix if is_plain else None)
 
 
 def _unserved_ingress(evidence: Evidence, ingress: Obj) -> Iterator[Finding]:

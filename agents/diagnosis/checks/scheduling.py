@@ -6,14 +6,16 @@ from decimal import Decimal
 
 from kubernetes.utils.quantity import parse_quantity
 
-from agents.cluster.objects import Obj, condition, containers_of, dig, labels_of, name_of, ref_of
+from agents.cluster.objects import Obj, condition, containers_of, dig, labels_of, name_of
 from agents.cluster.selectors import pairs, selector_text, selects
+from agents.diagnosis.checks.conditions import uncordon
 from agents.diagnosis.checks.suspect import Suspect
 from agents.diagnosis.checks.volumes import claims_of
+from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, listed, quoted, span
-from agents.remedies import Act
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _FIELDS = ("resources", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "hostPort")
 
 
@@ -50,6 +52,40 @@ def untolerated(template: Obj, nodes: list[Obj]) -> list[str]:
         for taint in dig(node, "spec.taints", [])
         if taint["effect"] != "PreferNoSchedule" and not tolerated(taint)
     ]
+
+
+def requested(template: Obj, resource: str) -> Decimal:
+    """What the scheduler reserves for one pod. A limit stands in for a missing request."""
+
+    def amount(container: Obj) -> Decimal:
+        given = dig(container, "resources.limits", {}) | dig(container, "resources.requests", {})
+        return _amount(given.get(resource, "0"))
+
+    inits = dig(template, "spec.initContainers", [])
+    running = [
+        *dig(template, "spec.containers", []),
+        *(each for each in inits if each.get("restartPolicy") == "Always"),
+    ]
+    return max([sum(map(amount, running), Decimal(0)), *map(amount, inits)])
+
+
+def allocatable(node: Obj, resource: str) -> Decimal:
+    return _amount(dig(node, "status.allocatable", {}).get(resource, "0"))
+
+
+def beyond_every_node(evidence: Evidence, template: Obj) -> list[str]:
+    """The resources of which one pod asks more than the largest node has, even when empty."""
+    nodes = [node for node in evidence.select("Node") if fits_labels(template, node)]
+    return [
+        resource
+        for resource in RESOURCES
+        if nodes and requested(template, resource) > max(allocatable(node, resource) for node in nodes)
+    ]
+
+
+def is_awaiting_node(evidence: Evidence, pod: Obj) -> bool:
+    """Whether the cluster autoscaler or Karpenter has said that a node is coming for it."""
+    return bool(evidence.events(pod, "TriggeredScaleUp", "Nominated"))
 
 
 def _capacity(suspect: Suspect, message: str) -> str:
@@ -207,7 +243,7 @@ def check(suspect: Suspect) -> Finding | None:
         fields=_FIELDS,
         root=f"node {name_of(cordoned[0])}" if cordoned else "",
         infrastructure=code in ("NodeCordoned", "NodesFull"),
-        remedy=Act(action="uncordon", target=ref_of(cordoned[0]))
-        if len(cordoned) == 1 and suspect.evidence.scope.cluster_wide
-        else None,
+        remedy=uncordon(cordoned[0]) if len(cordoned) == 1 and suspect.evidence.scope.cluster_wide else None,
+        lasting=bool(beyond_every_node(suspect.evidence, suspect.pod))
+        and not is_awaiting_node(suspect.evidence, suspect.pod),
     )

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from agents.cluster.kinds import KINDS, ROLLOUT_KINDS
-from agents.cluster.objects import Obj, containers_of, dig, labels_of, name_of, namespace_of, ref_of, template_of
+from agents.cluster.objects import Obj, Ref, dig, labels_of, name_of, namespace_of, ref_of, template_of
 from agents.cluster.queries import Select
 from agents.cluster.readiness import is_finished
-from agents.cluster.selectors import pairs
+from agents.cluster.selectors import pairs, selects
 from agents.diagnosis.evidence import Evidence, Found
 from agents.diagnosis.findings import Finding, listed, near_miss, nearest, quoted, span
 from agents.remedies import Patch
@@ -35,20 +35,21 @@ def whereabouts(evidence: Evidence, namespace: str, name: str) -> str:
     return near_miss(name, evidence.names("Service", namespace))
 
 
-def listening_ports(container: Obj) -> set[int]:
-    """Those that its command or environment names, or else those it declares, which Kubernetes does not check."""
-    words = " ".join([*container.get("command", []), *container.get("args", [])])
-    named = re.findall(
-        r"(?:httpd\b[^;&|]* -p|nc\b[^;&|]* -l\w* -p|--(?:http-)?port|--(?:listen"
-        r"|bind)[\w.-]*)[ =]+(?:[\d.]*:)?(\d{2,5})\b(?![.:])",
-        words,
-    )
-    named += [
-        each["value"]
-        for each in container.get("env", [])
-        if each["name"] == "PORT" and each.get("value", "").isdecimal()
+def selected_by(evidence: Evidence, namespace: str, selector: dict[str, str]) -> list[Ref] | None:
+    """The workloads and other pods that a Service with this selector would send traffic to, if all could be read."""
+    listings = [evidence.select(kind, namespace) for kind in (*ROLLOUT_KINDS, "CronJob")]
+    pods = evidence.select("Pod", namespace, pairs(selector))
+    if not all(listing.known for listing in (*listings, pods)):
+        return None
+    workloads = [
+        each for listing in listings for each in listing if selector.items() <= labels_of(template_of(each)).items()
     ]
-    return set(map(int, named)) or {port["containerPort"] for port in container.get("ports", [])}
+    strays = [
+        pod
+        for pod in pods
+        if not is_finished(pod) and not any(selects(dig(each, "spec.selector"), labels_of(pod)) for each in workloads)
+    ]
+    return [ref_of(obj) for obj in (*workloads, *strays)]
 
 
 def selects_nothing(evidence: Evidence, service: Obj) -> Finding:
@@ -59,79 +60,23 @@ def selects_nothing(evidence: Evidence, service: Obj) -> Finding:
     for each in candidates:
         labels = labels_of(template_of(each))
         offers[pairs({key: labels[key] for key in selector if key in labels} or labels)] = each
-    namesake = next((text for text, each in offers.items() if name_of(each) == ref.name), None)
-    remedy = None
-    if close := namesake or nearest(pairs(selector), offers):
+    namesake, remedy = next((each for each in candidates if name_of(each) == ref.name), None), None
+    if namesake:  # only then is it clear where the traffic was meant to go
+        labels = dig(namesake, "spec.selector.matchLabels") or labels_of(template_of(namesake))
+        cause += f" The pods of {ref.name} are labelled {pairs(labels)}."
+        if labels and selected_by(evidence, ref.namespace, labels) == [ref_of(namesake)]:
+            remedy = Patch(target=ref, path="spec.selector", value=dict(labels))
+    elif close := nearest(pairs(selector), offers):
         cause += f" The pods of {name_of(offers[close])} are labelled {close}."
-    if not close and (strays := evidence.found(Select(KINDS["Pod"], labels=pairs(selector)))):
+    elif strays := evidence.found(Select(KINDS["Pod"], labels=pairs(selector))):
         cause += (
             f" Matching pods run in another namespace, {listed(map(namespace_of, strays), 2)}, which a Service "
             "cannot select."
         )
-    if namesake:  # only then is it clear where the traffic was meant to go
-        remedy = Patch(target=ref, path="spec.selector", value=dict(pair.split("=") for pair in namesake.split(",")))
     command = f"kubectl get pods -n {ref.namespace} --show-labels"
     return Finding(
         "SelectorMatchesNothing", ref, cause, (f"selector: {pairs(selector)}",), command=command, remedy=remedy
     )
-
-
-def target_port(port: Obj, template: Obj) -> int | None:
-    wanted = port.get("targetPort", port["port"])
-    declared = [each for container in containers_of(template) for each in container.get("ports", [])]
-    named = (each["containerPort"] for each in declared if each.get("name") == wanted)
-    return wanted if isinstance(wanted, int) else next(named, None)
-
-
-def ports(service: Obj, template: Obj) -> Iterator[Finding]:
-    ref, containers = ref_of(service), containers_of(template)
-    declared = [port for container in containers for port in container.get("ports", [])]
-    have = listed(f"{p['containerPort']}" + (f" ({p['name']})" if "name" in p else "") for p in declared)
-    # Declaring a port is optional, so one that the pod mentions anywhere is taken as open.
-    mentioned = re.findall(r"\d+", str([{k: v for k, v in each.items() if k != "ports"} for each in containers]))
-    offered = dig(service, "spec.ports", [])
-    listening = {port for container in containers for port in listening_ports(container)}
-    for index, port in enumerate(offered):
-        number, wanted = target_port(port, template), port.get("targetPort")
-        protocols = [each.get("protocol", "TCP") for each in declared if each["containerPort"] == number]
-        if protocols and port["protocol"] not in protocols:
-            cause = (
-                f"Service {ref.name} forwards port {number} as {port['protocol']}, but its pods serve {protocols[0]}."
-            )
-            yield Finding("ServiceWrongProtocol", ref, cause)
-        elif (
-            number
-            and listening
-            and str(number) not in mentioned
-            and number not in listening
-            and (protocols or not declared)
-        ):
-            cause = (
-                f"Service {ref.name} sends port {port['port']} to targetPort {number}, but its pods are started to "
-                f"listen on {listed(listening)}."
-            )
-            yield Finding("ServiceWrongPort", ref, cause, severity="critical" if len(offered) == 1 else "info")
-        elif number is None or (declared and not protocols and str(number) not in mentioned):
-            cause = f"Service {ref.name} sends port {port['port']} to targetPort {wanted}, "
-            cause += f"but its pods declare {'port ' + have if have else 'no port of that name'}."
-            fix = Patch(
-                target=ref, path=f"spec.ports[{index}].targetPort", value=(declared or [{}])[0].get("containerPort")
-            )
-            alone = len(offered) == 1
-            yield Finding(
-                "ServiceWrongPort",
-                ref,
-                cause,
-                (f"targetPort: {wanted}", f"containerPort: {have or 'none'}"),
-                "critical" if alone or number is None else "info",
-                remedy=fix if alone and len(declared) == 1 else None,
-            )
-        elif re.search(
-            rf"(?:127\.0\.0\.1|localhost):{number}\b",
-            str([c.get("command", []) + c.get("args", []) for c in containers[:1]]),
-        ):
-            cause = f"Service {ref.name}'s pods are started with 127.0.0.1:{number}; if they listen on loopback only, "
-            yield Finding("ListensOnLoopback", ref, cause + "nothing else can reach them.", severity="info")
 
 
 def check(evidence: Evidence, service: Obj) -> Iterator[Finding]:

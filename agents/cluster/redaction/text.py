@@ -1,0 +1,49 @@
+"""Hides the secrets in a piece of text. Each rule gives spans, so that no rule sees another's mask."""
+
+import re
+import string
+
+from agents.cluster.redaction.assignments import assigned_secrets
+from agents.cluster.redaction.positions import positioned_secrets
+from agents.cluster.redaction.shapes import Span, secret_shapes
+from agents.cluster.redaction.vendors import vendor_tokens
+
+MASK = "[redacted"
+MASKED = f"{MASK}]"
+_SHORTEST = 6
+_COLOUR = re.compile(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]*m")
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # str.lower can change a text's length
+
+
+def secret_spans(text: str, *, in_doubt: bool = False) -> list[Span]:
+    """In order, and not overlapping."""
+    if len(text) < _SHORTEST:
+        return []
+    text = _COLOUR.sub(lambda colour: " " * len(colour[0]), text)
+    lowered = text.translate(_ASCII_LOWER)
+    found = [
+        *assigned_secrets(text, lowered),
+        *positioned_secrets(text, lowered),
+        *secret_shapes(text, in_doubt),
+        *vendor_tokens(text),
+    ]
+    merged: list[Span] = []
+    for start, end in sorted(found):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def masked(text: str, spans: list[Span]) -> str:
+    pieces, position = [], 0
+    for start, end in spans:
+        pieces += [text[position:start], MASKED]
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def redact(text: str) -> str:
+    """Hides what is recognisable as a secret from the text alone."""
+    return masked(text, secret_spans(text))

@@ -1,0 +1,56 @@
+"""What the pods that carry a change say about it."""
+
+from agents.cluster.objects import Obj, condition, dig, is_deleting, moment, ref_of, statuses_of
+from agents.cluster.readiness import is_finished, is_ready, pods_query
+from agents.diagnosis.checks.scheduling import is_awaiting_node
+from agents.diagnosis.evidence import Evidence
+from agents.diagnosis.findings import Finding
+from agents.diagnosis.pods import examine_pods
+from bot.changes.effects.effect import Effect, Seen
+
+_CRASH_LOOP = 2  # restarts; many programs need one, while a sidecar or a dependency comes up
+_SLOW_START = 60
+# How a slow start looks, too.
+_NOT_READY_YET = ("NotReady", "InitRunning", "PodWaiting", "PostStartHookRunning", "ReadinessGate")
+
+
+def live_pods(evidence: Evidence, workload: Obj) -> list[Obj]:
+    return [pod for pod in evidence.found(pods_query(workload)) if not is_finished(pod) and not is_deleting(pod)]
+
+
+def restarts_of(pods: list[Obj]) -> dict[str, int]:
+    return {pod["metadata"]["uid"]: sum(status["restartCount"] for status in statuses_of(pod)) for pod in pods}
+
+
+def starts_of(pod: Obj) -> list[float]:
+    """When each container last started, or 0 for one that never has."""
+    states = ("state.running", "state.terminated", "lastState.terminated")
+    return [
+        max(moment(dig(status, f"{state}.startedAt")).timestamp() for state in states)
+        for status in dig(pod, "status.containerStatuses", [])
+    ]
+
+
+def unready_since(pod: Obj) -> float:
+    return moment(dig(condition(pod, "Ready", "False"), "lastTransitionTime")).timestamp()
+
+
+def _may_be_starting(evidence: Evidence, finding: Finding, pod: Obj) -> bool:
+    if not dig(pod, "spec.nodeName"):
+        return is_awaiting_node(evidence, pod)
+    was_ready = any(starts_of(pod)) and unready_since(pod) > max(starts_of(pod)) + 1
+    complains = finding.quote and evidence.age(pod) > _SLOW_START
+    return finding.code in _NOT_READY_YET and not (was_ready or complains)
+
+
+def trouble_in(evidence: Evidence, workload: Obj, pods: list[Obj]) -> Effect | None:
+    unready = [pod for pod in pods if not is_ready(pod)]
+    restarts = restarts_of(pods)
+    findings = examine_pods(evidence, ref_of(workload), unready, service_fault=lambda *_: None)
+    if not (fault := next((finding for finding in findings if finding.severity == "critical"), None)):
+        return None
+    if fault.will_not_pass or max(restarts_of(unready).values()) >= _CRASH_LOOP:
+        return Effect(Seen.FAILED, fault.cause, restarts)
+    if all(_may_be_starting(evidence, fault, pod) for pod in unready[:3]):
+        return Effect(Seen.PENDING, fault.cause, restarts)
+    return Effect(Seen.FAILING, fault.cause, restarts)
