@@ -11,7 +11,7 @@ from agents.cluster.redaction import MASK
 from agents.cluster.revisions import Revision, changes_between, is_serving
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding, listed, shorten, span
-from agents.diagnosis.track_record import Releases
+from agents.diagnosis.track_record import Record, Releases
 from agents.diagnosis.undoing import fix_for, guilty_among
 from agents.remedies import Act
 
@@ -97,7 +97,7 @@ def blame_revision(finding: Finding, releases: Releases, pod: Obj | None = None)
     before = good or releases.different()[0]
     may_predate = not (old_pods_serve or finding.will_not_pass) and releases.trouble_is_older(before)
     if may_predate or (not old_pods_serve and pod and releases.ran_well(pod)):
-        cleared = f"I do not blame revision {current.number}: this trouble did not begin with it."
+        cleared = f"I do not blame revision {current.number}: nothing shows that this trouble began with it."
         return replace(finding, changed=(*finding.changed, cleared))
     changes = changes_between(before, current)
     if not (relevant := _relevant(finding, changes, old_pods_serve)):
@@ -106,8 +106,8 @@ def blame_revision(finding: Finding, releases: Releases, pod: Obj | None = None)
     if len(changes) > _MOST_LISTED:
         changed.append(f"and {len(changes) - _MOST_LISTED} more")
     remedy = finding.remedy
-    if not good:
-        changed.append("No earlier revision is known to have worked.")
+    if not good or releases.record_of(good) is not Record.WORKED:
+        changed.append("No earlier revision is known to be sound.")
     elif not dig(workload, "spec.paused"):
         remedy = fix_for(finding, ref_of(workload), good, changes)
     cause = f"{finding.cause} Revision {current.number} {listed(map(_sentence, relevant), 2)}."

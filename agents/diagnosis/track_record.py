@@ -14,16 +14,21 @@ from agents.diagnosis.evidence import Evidence, first_seen, last_seen
 
 _GOOD_START = 30  # seconds that a container must run before its failure is no longer a failure to start
 _GOOD_RUN = 1800  # after this long, even a crash that repeats at that pace is not put down to the release
-_LONG_TENURE = 3600  # events last an hour, so a revision that stood this long has none from its start
+_EVENT_LIFE = 3600
+_PROVEN_TENURE = 86400  # nobody leaves a dead workload standing this long
 _EVENT_LAG = 600  # the kubelet repeats an event at least this often while its cause lasts
 _MOST_EVENTS = 1000
 _FAILURES = ("BackOff", "Failed", "InspectFailed", "ErrImageNeverPull", "FailedPostStartHook")
+_CANNOT_START = ("FailedScheduling", "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+_FAILED_PROBES = 3
+_SLOWEST_PROBE = 60  # seconds; failures that are further apart are blips
 
 
 class Record(Enum):
     WORKED = auto()
     NEVER_WORKED = auto()
     BROKE_LATER = auto()  # so something other than its template broke it
+    BROKE_SOON = auto()  # a slow start that fails looks like this, and so does an early outage elsewhere
     UNKNOWN = auto()
 
 
@@ -71,27 +76,37 @@ class Releases:
     def record_of(self, revision: Revision) -> Record:
         if is_serving(revision, self.pods):
             return Record.WORKED
-        warnings, starts = self._pod_events(revision, "type=Warning"), self._pod_events(revision, "reason=Started")
-        if warnings is None or starts is None:
-            return Record.UNKNOWN
         replaced = self._replaced_at(revision)
         tenure = _seconds(revision.created, replaced) if replaced else 0
+        warnings, starts = self._pod_events(revision, "type=Warning"), self._pod_events(revision, "reason=Started")
+        if warnings is None or starts is None:
+            return Record.WORKED if tenure > _PROVEN_TENURE else Record.UNKNOWN
         if failures := _lasting_failures(warnings, starts, replaced):
-            ran_for = _seconds(min(map(first_seen, starts)), min(map(first_seen, failures))) if starts else 0
-            return Record.BROKE_LATER if ran_for > _GOOD_START or tenure > _LONG_TENURE else Record.NEVER_WORKED
-        return Record.WORKED if starts or tenure > _LONG_TENURE else Record.UNKNOWN
+            onset = min(map(first_seen, failures))
+            ran_for = _seconds(min(map(first_seen, starts)), onset) if starts else 0
+            stood_for = _seconds(revision.created, onset) if tenure > _EVENT_LIFE else 0
+            if max(ran_for, stood_for) > _EVENT_LAG:
+                return Record.BROKE_LATER
+            return Record.BROKE_SOON if ran_for > _GOOD_START else Record.NEVER_WORKED
+        # Had it been failing when it was replaced, the events would still say so.
+        is_on_record = replaced and _seconds(replaced, self.evidence.now) < _EVENT_LIFE - _EVENT_LAG
+        if starts or tenure > _PROVEN_TENURE or (is_on_record and tenure > _EVENT_LIFE):
+            return Record.WORKED
+        return Record.UNKNOWN
 
     def last_working(self) -> Revision | None:
-        """The newest revision that worked and differs from the current one."""
+        """The newest revision that worked, at least at first, and differs from the current one."""
         different = self.different()
         serving = [revision for revision in different if is_serving(revision, self.pods)]
-        candidates = serving or (revision for revision in different if self.record_of(revision) is Record.WORKED)
-        return next(iter(candidates), None)
+        worked = (revision for revision in different if self.record_of(revision) in (Record.WORKED, Record.BROKE_LATER))
+        return next(iter(serving or worked), None)
 
     def trouble_is_older(self, good: Revision) -> bool:
-        """Whether a revision since `good` ran well, which clears whatever was changed before it."""
+        """Whether `good` was failing already, or one since may have run well, which clears what was changed before."""
+        if self.record_of(good) is Record.BROKE_LATER:
+            return True
         between = self.revisions[1 : self.revisions.index(good)]
-        return any(self.record_of(revision) in (Record.WORKED, Record.BROKE_LATER) for revision in between)
+        return any(self.record_of(revision) not in (Record.NEVER_WORKED, Record.UNKNOWN) for revision in between)
 
     def ran_well(self, pod: Obj) -> bool:
         """Whether the current revision worked before this pod of it began to fail."""
@@ -145,8 +160,11 @@ def _lasting_failures(warnings: list[Obj], starts: list[Obj], replaced: datetime
         if event.get("reason") == "Unhealthy":
             # A few probes fail whenever a pod starts or stops.
             until = min(last_seen(event), replaced or last_seen(event))
-            if _seconds(first_seen(event), until) > _GOOD_START / 2:
+            lasted, times = _seconds(first_seen(event), until), event.get("count") or dig(event, "series.count", 1)
+            if lasted > _GOOD_START / 2 and times >= max(_FAILED_PROBES, lasted / _SLOWEST_PROBE):
                 failures.append(event)
-        elif event.get("reason") in _FAILURES or dig(event, "involvedObject.name") not in started:
+        elif event.get("reason") in _FAILURES or (
+            event.get("reason") in _CANNOT_START and dig(event, "involvedObject.name") not in started
+        ):
             failures.append(event)
     return failures

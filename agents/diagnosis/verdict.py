@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents.cluster.kinds import ROLLOUT_KINDS
-from agents.cluster.objects import Obj, Ref, condition, dig, name_of, ref_of
+from agents.cluster.objects import Obj, Ref, annotations_of, condition, dig, name_of, ref_of
 from agents.cluster.reader import Reader
-from agents.cluster.readiness import MOST_PODS, pods_query, readiness, ready_pods
+from agents.cluster.readiness import MOST_PODS, pods_query, readiness, ready_pods, wanted_pods
 from agents.diagnosis import survey, targets
 from agents.diagnosis.checks import crashes, policies
 from agents.diagnosis.checks.suspect import Suspect
@@ -129,14 +129,19 @@ def _is_down(evidence: Evidence, obj: Obj) -> bool:
     return not ready_pods(obj) or (pods.known and len(pods) < MOST_PODS and not is_serving)
 
 
+def _edit_mark(obj: Obj) -> object:
+    """What changes when a person edits the object, and not when an autoscaler resizes it."""
+    if obj["kind"] in ("ConfigMap", "Service"):  # these have no generation
+        return dig(obj, "metadata.resourceVersion")
+    if obj["kind"] in ("Deployment", "StatefulSet") and wanted_pods(obj):
+        return annotations_of(obj).get("deployment.kubernetes.io/revision") or dig(obj, "status.updateRevision")
+    return dig(obj, "metadata.generation")
+
+
 def _digest_of_specs(evidence: Evidence, refs: set[Ref]) -> str:
-    versions = set()
-    for obj in evidence.objects_read():
-        if obj["kind"] == "ConfigMap":
-            versions.add(f"{ref_of(obj)} {dig(obj, 'metadata.resourceVersion')}")
-        elif ref_of(obj) in refs:  # a Service has no generation
-            versions.add(f"{obj['metadata']['uid']} {dig(obj, 'metadata.generation') or obj.get('spec')}")
-    return hashlib.sha256(repr(sorted(versions)).encode()).hexdigest()[:16]
+    relevant = [obj for obj in evidence.objects_read() if obj["kind"] == "ConfigMap" or ref_of(obj) in refs]
+    marks = {f"{obj['metadata']['uid']} {_edit_mark(obj)}" for obj in relevant}
+    return hashlib.sha256(repr(sorted(marks)).encode()).hexdigest()[:16]
 
 
 def _sentences(first: str, more: Sequence[str]) -> str:

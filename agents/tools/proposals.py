@@ -34,7 +34,7 @@ async def propose_scale(kind: str, name: str, namespace: str, replicas: int) -> 
 
 @tool
 async def propose_rollback(kind: str, name: str, namespace: str, revision: int = 0) -> str:
-    """Proposes a rollback, by default to the previous revision."""
+    """Proposes a rollback, by default to the last revision that worked."""
     return _propose("rollback", kind, name, namespace, revision=revision or None)
 
 

@@ -32,7 +32,7 @@ def leaves(obj: Obj) -> dict[str, Any]:
 
 
 def template_digest(obj: Obj) -> str:
-    if not (template := dig(obj, "spec.template")):
+    if not (template := dig(obj, "spec.template") or dig(obj, "spec.jobTemplate.spec.template")):
         return ""
     return hashlib.sha256(json.dumps(template, sort_keys=True).encode()).hexdigest()
 

@@ -43,21 +43,27 @@ def narrowed(value: Any, other: Any) -> Any:
 def _items_taken_back(before: _Items, after: _Items, live: _Items, path: Path) -> list[Obj] | None:
     items = dict(live)
     for name in before | after:
-        old, new, now, place = before.get(name), after.get(name), live.get(name), (*path, Named(name))
+        old, new, now, item_path = before.get(name), after.get(name), live.get(name), (*path, Named(name))
         if old and new and now:
-            items[name] = _taken_back(old, new, now, place)
+            items[name] = _taken_back(old, new, now, item_path)
         elif old != new and now not in (old, new):
-            raise ChangedSince(path_text(place))
+            raise ChangedSince(path_text(item_path))
         elif not old:
             items.pop(name, None)
         elif not new:
             items[name] = old
-    # Order matters to init containers, and to variables that refer to each other.
-    if [name for name in live if name in after] == list(after):
-        order = [*before, *(name for name in live if name not in before)]
-    else:
-        order = list(items)
-    return [items[name] for name in order if name in items] or None
+    # Order matters to init containers, and to variables that refer to each other, so only our own moves are undone.
+    was_reordered = [name for name in before if name in after] != [name for name in after if name in before]
+    order = [name for name in live if name in items]
+    if was_reordered:
+        earlier = iter([name for name in before if name in order])
+        order = [next(earlier) if name in before else name for name in order]
+    place = 0
+    for name in (name for name in before if name in items):
+        if name not in order:
+            order.insert(place, name)
+        place = order.index(name) + 1
+    return [items[name] for name in order] or None
 
 
 def _taken_back(before: Any, after: Any, live: Any, path: Path) -> Any:

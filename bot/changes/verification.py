@@ -26,11 +26,13 @@ _POLL = 1
 _SLOW_POLL = 5
 _BLIND_FOR = 60  # one failed look at the deadline says nothing about the rollout
 _FAILING_FOR = 30  # a fault that can pass by itself gets this long to do so
+_FLEET = 20  # among this many pods, one restart says nothing about the change
 _MOST_RESTART_OFFERS = 3
 
 
 def _has_restarted(plan: Plan, effect: Effect) -> bool:
-    return any(restarts > plan.pods_seen.get(uid, restarts) for uid, restarts in effect.restarts.items())
+    restarted = sum(restarts > plan.pods_seen.get(uid, restarts) for uid, restarts in effect.restarts.items())
+    return restarted > len(effect.restarts) // _FLEET
 
 
 def noted(plan: Plan, effect: Effect, now: float) -> Plan:

@@ -42,7 +42,8 @@ class Change:
             case "patch":
                 given = {"the patch": details["value"]}
             case "set_image":
-                given = {"the image": repository_of(details["image"])}
+                repository = repository_of(details["image"] or "")
+                given = {"the registry's password" if "@" in repository else "the image": repository}
             case _:
                 given = {}
         return {name: str(value) for name, value in given.items() if value is not None}
@@ -158,6 +159,8 @@ def _target(words: list[str]) -> tuple[str, str, list[str]]:
 def _pairs(words: list[str]) -> dict[str, Any]:
     if not words or not all(re.fullmatch(r"(?s)[^=]+=.*|[^=]+-", word) for word in words):
         raise NotUnderstood("Give each value as NAME=VALUE, or NAME- to remove it.")
+    if len({word.partition("=")[0].removesuffix("-") for word in words}) < len(words):
+        raise Refusal("One name is given twice. Give each once.")
     return {
         word.partition("=")[0] if "=" in word else word[:-1]: word.partition("=")[2] if "=" in word else None
         for word in words

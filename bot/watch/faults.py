@@ -11,6 +11,7 @@ from bot.changes.plan import Frozen, Thread
 from bot.messages import Bold, Button, Buttons, Message, Mono, Part, Small, Text
 
 _MOST_LISTED = 10
+_MOST_NEW_QUOTES = 2
 _WIDESPREAD = 3  # namespaces
 
 
@@ -50,6 +51,7 @@ class Member(Frozen):
     root: str = ""
     quote: str = ""  # a digest of the line that the cause rests on; a first look can find the log gone
     specs: str = ""
+    new_quotes: int = 0  # how often it has ended with another line, with nothing edited
 
     @property
     def identity(self) -> str:
@@ -59,8 +61,18 @@ class Member(Frozen):
     def is_same_fault(self, earlier: "Member") -> bool:
         if self.code != earlier.code or earlier.root not in ("", self.root):
             return False
-        # A noisy program ends with another line every time, so another line counts only after an edit.
-        return self.specs == earlier.specs or not (self.quote and earlier.quote) or self.quote == earlier.quote
+        if self.quote == earlier.quote or not (self.quote and earlier.quote):
+            return True
+        # A noisy program ends with another line every time. Once it has shown that, only an edit makes a line new.
+        return self.specs == earlier.specs and earlier.new_quotes >= _MOST_NEW_QUOTES
+
+    def after(self, earlier: "Member") -> "Member":
+        """This member as the successor of an earlier one, whose count of new lines it carries on."""
+        if self.specs != earlier.specs:
+            return self
+        return self.but(
+            new_quotes=earlier.new_quotes + int(not self.is_same_fault(earlier) and self.code == earlier.code)
+        )
 
     @classmethod
     def of(cls, fault: Fault) -> "Member":
@@ -97,6 +109,7 @@ class Alert(Frozen):
     flaps: int = 0  # returns in a row that came quickly, with nothing changed
     told: list[str] | None = None  # the identities of the causes that anyone was told of
     announced: int | None = None  # the most urgent priority that anyone was told of
+    eased: float = 0  # since when it has been less urgent than that
     offered: list[str] = []  # the codes whose fix is in the thread
     acknowledged_by: str = ""
     snoozed_until: float = 0

@@ -8,9 +8,10 @@ from bot.settings import Alerts
 from bot.watch import storms
 from bot.watch.faults import Alert, Fault, Member
 
-_FLAP_GAP = 300  # a fault that is back this soon, with nothing changed, has flapped
+_FLAP_GAP = 900  # a fault that is back this soon, with nothing changed, has flapped
 _FLAPS_TOLD = 2  # further ones only edit the message
-_NO_LONGER_A_FLAP = 600  # one that then stays this long is an outage after all
+_NO_LONGER_A_FLAP = 300  # one that then stays this long is an outage after all
+_EASED_FOR = 300  # an outage that comes back after this long is a new one
 _MOST_CAUSES_TOLD = 50
 IsOver = Callable[[str, Member], bool]
 
@@ -41,7 +42,7 @@ class _Channel:
 def _refreshed(member: Member, fresh: Member) -> Member:
     """A cause's wording holds counts and ages, so it is kept until there is something new to say."""
     if not fresh.is_same_fault(member) or fresh.priority != member.priority or (fresh.quote and not member.quote):
-        return fresh
+        return fresh.after(member)
     return member.but(missing_since=0, root=fresh.root, specs=fresh.specs)
 
 
@@ -84,11 +85,15 @@ def _is_news(member: Member, earlier: Member) -> bool:
 def _release_from_digest(before: Alert, after: Alert) -> Alert:
     """A member that has become an outage, or was edited into another fault, is placed again like a newcomer."""
     kept = {key: member for key, member in after.members.items() if not _is_news(member, before.members[key])}
-    return after.but(members=kept) if kept else after
+    if kept:
+        return after.but(members=kept)
+    worst = min(after.members.values(), key=lambda member: member.priority)
+    return after.saying(f"All of these have changed. P{worst.priority}: {worst.cause}")
 
 
 def _come_back(channel: _Channel, last: Alert, members: dict[str, Member]) -> Alert:
     pairs = [(member, last.members[key]) for key, member in members.items() if key in last.members]
+    members = {key: member.after(last.members.get(key, member)) for key, member in members.items()}
     if not pairs or not all(member.is_same_fault(earlier) for member, earlier in pairs):
         return channel.new_alert(last.group, members)
     is_untouched = all(member.specs == earlier.specs for member, earlier in pairs)
@@ -137,24 +142,34 @@ def _open_new(channel: _Channel, groups: storms.Groups, digests: bool) -> None:
     channel.put(digest)
 
 
-def _with_news(alert: Alert) -> Alert:
-    """An edit notifies nobody, so getting worse and having a new cause are each worth a reply, once."""
+def _with_new_causes(alert: Alert) -> Alert:
+    members = sorted(alert.members.values(), key=lambda member: member.priority)
+    if alert.told is None:  # stored in format 1, whose members get their roots when they are next seen
+        return alert.but(told=[member.identity for member in members]) if all(each.root for each in members) else alert
+    if not (untold := [member for member in members if member.identity not in alert.told]):
+        return alert
+    told = [*alert.told, *{member.identity for member in untold}][-max(_MOST_CAUSES_TOLD, len(members)) :]
+    offered = [code for code in alert.offered if code not in {member.code for member in untold}]
+    return alert.but(told=told, offered=offered).saying(f"There is a new cause: {untold[0].cause}")
+
+
+def _with_new_priority(alert: Alert, now: float) -> Alert:
+    if alert.announced is None or (alert.eased and now - alert.eased > _EASED_FOR and alert.priority > alert.announced):
+        return alert.but(announced=alert.priority, eased=0)
+    if alert.priority > alert.announced:
+        return alert.but(eased=alert.eased or now)
+    if alert.priority == alert.announced:
+        return alert.but(eased=0)
+    worst = min(alert.members.values(), key=lambda member: member.priority)
+    worse = alert.but(announced=alert.priority, eased=0, acknowledged_by="")
+    return worse.saying(f"This is now P{alert.priority}: {worst.cause}")
+
+
+def _with_news(alert: Alert, now: float) -> Alert:
+    """An edit notifies nobody, so getting worse and having a new cause are each worth a reply."""
     if alert.resolved:
         return alert
-    members = sorted(alert.members.values(), key=lambda member: member.priority)
-    if alert.told is None:  # stored before causes were recorded
-        alert = alert.but(told=[member.identity for member in members])
-    told = alert.told or []
-    untold = [] if alert.digest else [member for member in members if member.identity not in told]
-    if untold:
-        identities = [*told, *{member.identity for member in untold}]
-        offered = [code for code in alert.offered if code not in {member.code for member in untold}]
-        alert = alert.but(told=identities[-max(_MOST_CAUSES_TOLD, len(members)) :], offered=offered)
-    if alert.announced is not None and alert.priority < alert.announced:
-        alert = alert.saying(f"This is now P{alert.priority}: {members[0].cause}")
-    elif untold:
-        alert = alert.saying(f"There is a new cause: {untold[0].cause}")
-    return alert.but(announced=min(alert.priority, alert.priority if alert.announced is None else alert.announced))
+    return _with_new_priority(alert if alert.digest else _with_new_causes(alert), now)
 
 
 def advance(
@@ -185,5 +200,5 @@ def advance(
             if admit and fault.id not in placed:
                 groups.setdefault(fault.group, {})[fault.id] = Member.of(fault)
         _open_new(channel, _place_known(channel, groups, were_open), digests)
-        result += map(_with_news, channel.alerts.values())
+        result += (_with_news(alert, now) for alert in channel.alerts.values())
     return result

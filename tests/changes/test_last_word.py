@@ -73,6 +73,25 @@ async def test_config_is_judged_by_what_uses_it(lab, layer, apply, namespace):
     assert "FATAL mode bad" in (await layer.reaches(bad, "failed", "relapsed")).detail
 
 
+async def test_config_that_ends_a_crash_loop_is_not_blamed_for_it_or_for_a_later_image(lab, layer, apply, namespace):
+    probe = {"readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1}}
+    script = f'[ "$MODE" != bad ] || {{ echo FATAL mode $MODE; exit 1; }}; sleep 7; {SERVE}'
+    await lab.apply(
+        namespace,
+        manifest("v1", "ConfigMap", "flags", data={"MODE": "bad"}),
+        workload("api", run=script, container={"envFrom": [{"configMapRef": {"name": "flags"}}]} | probe),
+    )
+    await lab.kubectl(namespace, "wait deployment/api --for=jsonpath={.status.replicas}=1")
+    await lab.kubectl(
+        namespace, "wait pods --all --for=jsonpath={.status.containerStatuses[0].restartCount}=2 --timeout=90s"
+    )
+    await asyncio.sleep(2)  # for that run to end
+    plan = await layer.reaches(await apply("set_config", "flags", "ConfigMap", key="MODE", value="good"), "verified")
+    await lab.break_image(namespace, "api")
+    await layer.verifier.look(await layer.ledger.get(plan.id))
+    assert not {"failed", "relapsed"} & set(await layer.events(plan))
+
+
 async def test_a_cronjob_is_judged_by_its_next_run(lab, layer, apply, namespace):
     await lab.apply(namespace, workload("report", "CronJob", run="echo done", spec={"schedule": "0 0 1 1 *"}))
     image = await apply("set_image", "report", "CronJob", image=MISSING)

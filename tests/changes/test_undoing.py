@@ -42,6 +42,12 @@ def test_each_variable_is_taken_back_left_alone_or_named(before, after, live):
     assert {variable["name"]: variable["value"] for variable in result} == wanted
 
 
+def test_what_was_added_since_keeps_its_place():
+    before, after = pod({"LEVEL": "1", "URL": "a"}), pod({"LEVEL": "2", "URL": "a"})
+    live = pod({"HOST": "db", "LEVEL": "2", "URL": "$(HOST)"})
+    assert undone(before, after, live) == pod({"HOST": "db", "LEVEL": "1", "URL": "$(HOST)"})
+
+
 def test_a_plan_keeps_no_value_that_it_does_not_change():
     assert "made-up" not in str(narrowed(pod({"A": "1", "KEY": "made-up"}), pod({"A": "2", "KEY": "made-up"})))
 

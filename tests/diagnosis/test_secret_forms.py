@@ -34,6 +34,7 @@ def leaks(show):
             "WORD": word,
             "PLAIN": some(10),
             "HEX": some(32, "0123456789abcdef"),
+            "UUID": some(12, "0123456789abcdef"),
             "LOWER": some(32, string.ascii_lowercase + string.digits),
             "BASE64": base64.b64encode(chance.randbytes(chance.choice([24, 32]))).decode(),
         }
@@ -81,3 +82,9 @@ def test_a_card_shows_only_the_changed_lines_of_a_file():
         "-   workers 2",
         "+   workers 4",
     ]
+
+
+def test_the_name_of_a_kubernetes_secret_does_not_hide_its_namesake():
+    redactor = Redactor()
+    redactor.setting("DB_SECRET", "orders-db")
+    assert redactor.text("dial tcp orders-db:5432") == "dial tcp orders-db:5432"

@@ -206,7 +206,7 @@ def test_a_command_is_read_before_it_is_redacted(line):
     [
         "set env cache DBPASS=new",
         'set config db URL="postgres://a:b"c@db',
-        "set image web https://ci:made-up@reg.test/web",
+        "set image web ci:madeup@reg.test/web",
     ],
 )
 def test_a_change_that_holds_a_secret_is_never_stored(line):

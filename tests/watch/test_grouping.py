@@ -69,7 +69,7 @@ def outage(code="CrashLoop", specs="", quote=""):
     [
         ([outage(code) for code in ("CrashLoop", "OutOfMemory") * 4], 10, 8),
         ([outage(specs=str(edit)) for edit in range(8)], 10, 8),
-        ([outage()] * 8, 400, 8),
+        ([outage()] * 8, 1000, 8),
         ([outage()] * 8, 10, 3),
     ],
     ids=["other causes", "broken again by a change", "slow returns", "true flapping"],
@@ -93,10 +93,29 @@ def test_a_lesser_fault_returns_to_its_thread_unacknowledged_and_is_owed_its_car
 
 
 def test_a_new_cause_of_an_open_alert_is_said_once():
-    other_line, edited = outage(quote="b"), outage(quote="c", specs="2")
-    steps = [outage(quote="a"), other_line, edited, edited, outage("OutOfMemory"), edited, outage("OutOfMemory")]
+    steps = [outage(quote="a"), *[outage(quote="b")] * 2, *[outage("OutOfMemory"), outage(quote="b")] * 3]
     (alert,), replies = play((now, [step]) for now, step in enumerate(steps))
     assert replies == ["There is a new cause: it crashes"] * 2 and alert.urgent
+
+
+def test_a_noisy_last_line_is_news_only_twice_between_edits():
+    lines = [outage(quote=letter) for letter in "abcdefgh"] + [outage(quote="i", specs="edited")]
+    assert len(play((now, [step]) for now, step in enumerate(lines))[1]) == 3
+
+
+def test_a_second_outage_after_a_partial_recovery_is_said_again():
+    (alert,), _ = play([(0, [outage()])])
+    timeline = [(10, [fault("web")]), (400, [fault("web")]), (500, [outage()])]
+    (alert,), replies = play(timeline, [alert.but(acknowledged_by="@ana")])
+    assert replies == ["This is now P1: it crashes"] and not alert.acknowledged_by
+
+
+def test_an_open_alert_of_format_1_has_no_new_cause():
+    (alert,), _ = play([(0, [fault("web")])])
+    members = {key: member.but(root="") for key, member in alert.members.items()}
+    assert (
+        play([(10, []), (20, [fault("web")]), (30, [fault("web")])], [alert.but(members=members, told=None)])[1] == []
+    )
 
 
 def test_an_outage_or_a_new_kind_of_fault_is_not_lost_in_a_digest():
@@ -152,7 +171,7 @@ def test_one_fault_taking_anothers_place_is_not_a_recovery():
 
 def test_a_cause_is_reworded_once_it_can_quote_the_cluster():
     states = []
-    for causes in (["no log"], ["no log", "it says “a”"], ["no log", "it says “a”", "it says “b”", "no log"]):
+    for causes in (["no log"], ["no log", "it says “a”"], ["no log", "it says “a”", "no log", "it says “a”"]):
         faults = [
             [replace(fault("web"), finding=replace(fault("web").finding, cause=each, quote=each[7:]))]
             for each in causes

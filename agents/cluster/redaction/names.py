@@ -8,6 +8,7 @@ from functools import lru_cache
 class Holds(Enum):
     PASSWORD = "any text at all, even a plain word"
     CREDENTIAL = "a token or a key, although prose uses these words too"
+    LIKELY = "a secret if it is long or looks like one, as in API_KEY_PROD"
     PERHAPS = "a secret only if the value looks like one"
     IDENTIFIER = "no secret, however random it looks"
     UNKNOWN = "the name says nothing"
@@ -21,7 +22,7 @@ CREDENTIAL_WORD = re.compile(
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(
     r".*(?:passw(?:or)?ds?|passphrase|passcode|pwd?|pswd)|(?!by|com|sur|over|under|tres|encom).*pass|netrc|userlist"
-    r"|masterauth"
+    r"|masterauth|(?:r[ow]|snmp)community"
 )
 _CREDENTIAL = re.compile(
     r".*(?:secrets?|token|credentials?|creds?)|authorization|cookies?|jwt|psk|pepper|salt|sessionid|webhook"
@@ -35,7 +36,7 @@ _PERHAPS = re.compile(
 _ANOTHER_MEANING = frozenset(
     """cache partition routing sort primary foreign public pub idempotency label topology hash shard object s lock
     group range dedup message queue redis config map host unique index annotation taint prefix leader election
-    proxy fastcgi uwsgi scgi grpc no first second single multi""".split()
+    proxy fastcgi uwsgi scgi grpc no first second single multi max""".split()
 )
 # After a credential's word, these leave it a credential: DB_PASSWORD_HASH, secrets.yaml.
 _STILL_THE_VALUE = frozenset(
@@ -49,20 +50,28 @@ _DESCRIBES = frozenset(
     domain issuer audience provider backend store source header field param prefix regex pattern stdin command
     authentication attempts complexity user username arn region bucket namespace class id ids uid uuid guid sha
     md digest checksum etag hash commit revision rev version tag image build release trace traceparent span request
-    fingerprint thumbprint serial kid""".split()
+    fingerprint thumbprint serial kid model
+    alias converter serializer deserializer java py go js rb cs""".split()
 )
 
 
 def _own_meaning(before: str, word: str, last: bool) -> Holds:
-    if word in ("key", "pass") and before in _ANOTHER_MEANING:
+    if word in ("key", "keys", "pass") and before in _ANOTHER_MEANING:
         return Holds.PERHAPS
     if word in ("secret", "secrets") and before in ("existing", "pull", "tls"):  # these name a Kubernetes Secret
         return Holds.PERHAPS
     if _PASSWORD.fullmatch(word):
         return Holds.PASSWORD
-    if _CREDENTIAL.fullmatch(word) or (word in ("key", "auth", "pin") and before):
-        return Holds.CREDENTIAL if last else Holds.PERHAPS
+    if _CREDENTIAL.fullmatch(word) or (word in ("key", "keys") and before):
+        return Holds.CREDENTIAL if last else Holds.LIKELY
+    if word in ("auth", "pin") and before and last:
+        return Holds.CREDENTIAL
     return Holds.PERHAPS if _PERHAPS.fullmatch(word) else Holds.UNKNOWN
+
+
+def ends_as_a_password(name: str) -> bool:
+    """Unlike password-reset, which is more likely the name of a workload."""
+    return holds(name) is Holds.PASSWORD and holds(_WORD.findall(name)[-1]) is Holds.PASSWORD
 
 
 @lru_cache(4096)

@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from agents.cluster.redaction.shapes import Span, could_be_secret, is_placeholder
 
 _ARGUMENT = r"""["']?(?P<value>(?<=")[^"\n]+|(?<=')[^'\n]+|[^\s"'-][^\s"']*)"""
+_UP_TO_THE_HOST = r"(?P<value>\S{1,500})@(?=[\w\[])"
 _SAME_LINE = r"[^\n]{0,300}?"
 
 # Text that must be there, in lower case, which spares most text the pattern; and the pattern.
 _ALWAYS_SECRET = (
-    ("@", r"://[^\s/:@]{0,200}(?:@[^\s/:@]{1,100})?:(?!\d{2,5}[/?\"'])(?P<value>\S{1,500})@(?=[\w\[])"),
+    # On the web, what follows a port is a path, which may hold an @.
+    ("@", r"(?:(?<=http)|(?<=https))://[^\s/:@]{0,200}(?:@[^\s/:@]{1,100})?:(?!\d{2,5}[/?\"'])" + _UP_TO_THE_HOST),
+    (
+        "@",
+        r"(?<!http)(?<!https)://[^\s/:@]{0,200}(?:@[^\s/:@]{1,100})?:(?!\d{2,5}[\"']|\d{2,5}/\w*\?)" + _UP_TO_THE_HOST,
+    ),
+    ("password for", r"(?i)\bpassword for (?:user )?\S+: (?P<value>\S+)[ \t]*(?:\r?\n|\Z)"),
     ("@", r"://(?P<value>[\w-]{16,500})@(?=[\w\[])"),
     ("@", r"(?<![\w:])\w{1,64}:(?P<value>[^\s@]{1,200})@(?:tcp|unix)?\("),
     ("@", r"(?:jdbc:oracle:\w+:|\b(?:sqlplus|rman|expdp|impdp|sqlldr)\b[^\n/]{1,80}?)\w+/(?P<value>\S{1,200})@"),
@@ -28,10 +35,14 @@ _ALWAYS_SECRET = (
     ("mysql", rf"\bmysql\w*\b{_SAME_LINE} -p{_ARGUMENT}"),
     ("mariadb", rf"\bmariadb\b{_SAME_LINE} -p{_ARGUMENT}"),
     (" -p", rf"\b(?:login|sshpass|mongo(?:sh|dump|restore|export|import)?|cqlsh)\b{_SAME_LINE} -p ?{_ARGUMENT}"),
-    (" -p", rf"\b(?:sqlcmd|bcp|mosquitto_\w+|ipmitool)\b{_SAME_LINE} -P ?{_ARGUMENT}"),
     (" -a", rf"\b(?:redis|valkey)-(?:cli|benchmark)\b{_SAME_LINE} -a {_ARGUMENT}"),
     (" -w", rf"\bldap\w+\b{_SAME_LINE} -w ?{_ARGUMENT}"),
-    ("-u", r"""(?<!\S)(?:-[uU] ?|--user[ =])["']?[A-Za-z][\w.@\\-]{0,64}[:%](?P<value>[^\s"']+)"""),
+    # Where a command is given a user, -p is the password, unless it is a port.
+    ("-u", rf"(?<!\S)-(?:[uU]|-user(?:name)?)[ =]?[A-Za-z]{_SAME_LINE} -[pP] ?(?![\d/]){_ARGUMENT}"),
+    ("alias set", rf"\bmc alias set \S+ \S+ \S+ {_ARGUMENT}"),
+    ("pass ", r"(?<![\w-])PASS (?P<value>[^\s\\]+)(?:\\r|\r)"),  # FTP and POP3
+    ("loginmodule", r'\buser_\w+="(?P<value>[^"\n]+)"'),  # JAAS
+    ("-", r"""(?<!\S)(?:-[a-zA-Z]{0,5}u ?|-U ?|--user[ =])["']?[A-Za-z][\w.@\\-]{0,64}[:%](?P<value>[^\s"']+)"""),
     ("htpasswd", rf"\bhtpasswd (?:-\w+ )*-\w*b\w* (?:-\w+ )*(?:\S*/\S+ )?\S+ {_ARGUMENT}"),
     ("rabbitmqctl", rf"\brabbitmqctl (?:add_user|change_password|authenticate_user) \S+ {_ARGUMENT}"),
     ("chpasswd", r"""\w:(?P<value>[^\s"']+)["']? ?\| ?chpasswd"""),

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from agents.cluster.redaction.names import Holds, holds
-from agents.cluster.redaction.shapes import could_be_secret, is_address, is_placeholder
+from agents.cluster.redaction.shapes import could_be_secret, is_address, is_likely_secret, is_placeholder
 from agents.cluster.redaction.text import MASK, MASKED, masked, redact, secret_spans
 
 _KEY = secrets.token_bytes(16)
@@ -28,6 +28,8 @@ def _is_secret_setting(name: str, value: str) -> bool:
             return True
         case Holds.CREDENTIAL:
             return not is_address(value) or "webhook" in name.lower()
+        case Holds.LIKELY:
+            return "\n" not in value and is_likely_secret(value)
         case Holds.PERHAPS:
             return "\n" not in value and could_be_secret(value)
     return False
@@ -52,7 +54,9 @@ class Redactor:
     def setting(self, name: str, value: str) -> str:
         """A named value, such as an environment variable or a file."""
         if _is_secret_setting(name, value):
-            self._learn(value)
+            # DB_SECRET=orders-db names a Secret, and learning it would blank out the Service of that name.
+            if holds(name) is Holds.PASSWORD or not re.fullmatch(r"[a-z]+(?:-[a-z]+){1,2}", value):
+                self._learn(value)
             for part in filter(could_be_secret, re.split(r"[\s/:,]", value[:2000])):  # as in user/password
                 self._learn(part)
             return _tagged_mask(value)
@@ -69,12 +73,17 @@ class Redactor:
     def arguments(self, words: list[Any]) -> list[Any]:
         """A command line, in which one word can make the next a secret."""
         line = " ".join(map(str, words))
-        for start, end in secret_spans(line):
-            self._learn(line[start:end])
+        secret_words = {line[start:end] for start, end in secret_spans(line)}
+        for secret in secret_words:
+            self._learn(secret)
         clean = []
         for before, word in pairwise(["", *words]):
             if not isinstance(word, str):
                 clean.append(self.object(word))
+            elif word in secret_words:
+                clean.append(_tagged_mask(word))
+            elif word[2:] in secret_words and word.startswith("-"):  # as in mysql -pPASSWORD
+                clean.append(word[:2] + _tagged_mask(word[2:]))
             elif re.fullmatch(r"--?[\w.-]+", str(before)) and not word.startswith("-"):
                 clean.append(self.setting(before, word))
             else:

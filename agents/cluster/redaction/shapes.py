@@ -15,9 +15,7 @@ _PLACEHOLDER = re.compile(
     r"|\$\{[\w.]+\}?|\$\(\w+\)?|\$[A-Z][A-Z_]*\d?|\$\d|\{\{[^{}]*(?:\}\})?|%[sv]|\*+|x{3,}|\[redacted.*|\W*"
 )
 _PATH = re.compile(r"(?:file:/*)?(?:/[a-z.][a-z0-9_.-]*)+/?")
-_ADDRESS = re.compile(
-    r"[a-z][a-z0-9+.-]*://\S+|[a-z0-9.-]+:\d{2,5}|\w+\.[a-z]+:\d+|[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}"
-)
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://\S+|[a-z0-9.-]+:\d{2,5}|\w+\.[a-z]+:\d+")
 # Words that hold a digit in their own right.
 _TECHNICAL = re.compile(
     r"(?i:log4j2?|slf4j|neo4j|k[038]s|i18n|l10n|oauth2|saml2|ec2|http[123]|ipv[46]|utf(?:8mb4|8|16)|argon2(?:id)?"
@@ -28,9 +26,10 @@ _TECHNICAL = re.compile(
 _NUMBER_OR_CODE = re.compile(
     r"[\d.:,TZ+-]+(?:[a-zA-Z]{1,3}[\d.]*){0,3}|0x[0-9a-f]{1,16}|[A-Z]+[-_/]?[\d.]+|[A-Z0-9]+(?:_[A-Z0-9]+)+"
 )
-_KUBERNETES_NAME = re.compile(r"[a-z][a-z0-9]*(?:[-./_][a-z0-9]{1,12})+")
+_KUBERNETES_NAME = re.compile(r"[a-z][a-z0-9]*(?:[-./_][a-z0-9]{1,16})+|[a-z]+(?::(?:[a-z]+|\d+)){2,}")
 _RUN = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
 _ODD_WORD = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d|[a-z]{28})[A-Za-z0-9]{8,}[!#$%*]*")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _LABEL = re.compile(r"""([A-Za-z][\w-]*)[\\"'\]]*[ :=(\[]{1,4}[\\"']*(?:00-)?\Z""")
 _IMAGE = re.compile(r"/[\w.-]+:\Z")
@@ -43,13 +42,22 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_address(value: str) -> bool:
+    """A URL, or a host with its port. A bare host name cannot be told from a password with a dot."""
     return bool(_ADDRESS.fullmatch(value))
+
+
+def is_likely_secret(value: str) -> bool:
+    """For a value under a name such as API_KEY_PROD, or TOKEN_BUCKET_RATE."""
+    is_long_word = len(value) >= 14 and not re.search(r"[\s,]|^[\d.:TZ+-]+$|\.[a-z]+$", value)
+    return could_be_secret(value) or (is_long_word and not is_placeholder(value) and not is_address(value))
 
 
 def could_be_secret(value: str) -> bool:
     """For a value right after a doubtful name: it mixes letters with digits, and is nothing that we recognise."""
     if len(value) < 6 or " " in value or is_placeholder(value) or is_address(value):
         return False
+    if _UUID.fullmatch(value):
+        return True
     if _NUMBER_OR_CODE.fullmatch(value) or _KUBERNETES_NAME.fullmatch(value) or re.search(r"=[^=]|[<(]", value):
         return False
     rest = _TECHNICAL.sub("", value)

@@ -20,9 +20,10 @@ def secret_spans(text: str, *, in_doubt: bool = False) -> list[Span]:
     if len(text) < _SHORTEST:
         return []
     text = _COLOUR.sub(lambda colour: " " * len(colour[0]), text)
+    text = text.replace("&quot;", 5 * "\\" + '"')  # an escaped quote of the same length
     lowered = text.translate(_ASCII_LOWER)
     found = [
-        *assigned_secrets(text, lowered),
+        *assigned_secrets(text, lowered, in_doubt),
         *positioned_secrets(text, lowered),
         *secret_shapes(text, in_doubt),
         *vendor_tokens(text),

@@ -65,7 +65,13 @@ def _wrong_port(suspect: Suspect, container: Obj, kind: str, message: str) -> Fi
     cause += f"while the container declares {described(ports) or 'no ports'}."
     remedy = None
     own = main_ports(container)
-    if len(own) == 1 and suspect.owner.kind in ROLLOUT_KINDS and container in suspect.pod["spec"]["containers"]:
+    # A number may be right although it is not declared, and probing another port would send traffic to unready pods.
+    if (
+        isinstance(port, str)
+        and len(own) == 1
+        and suspect.owner.kind in ROLLOUT_KINDS
+        and container in suspect.pod["spec"]["containers"]
+    ):
         path = f"spec.template.spec.containers[{container['name']}].{kind}Probe.{handler}.port"
         remedy = Patch(target=suspect.owner, path=path, value=own[0]["containerPort"])
     return suspect.finding("ProbeWrongPort", cause, message, fields=(f"{kind}Probe", "ports"), remedy=remedy)

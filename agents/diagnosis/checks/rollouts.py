@@ -19,6 +19,7 @@ def check(evidence: Evidence, workload: Obj) -> Iterator[Finding]:
     ref, name, spec = ref_of(workload), name_of(workload), workload["spec"]
     state, detail = readiness(workload)
     strategy = spec.get("updateStrategy", {})
+    held: Severity = "info" if ready_pods(workload) >= wanted_pods(workload) else "warning"  # it is held on purpose
 
     def finding(code: str, cause: str, severity: Severity = "warning", remedy: Remedy | None = None) -> Finding:
         return Finding(code, ref, cause, (f"Rollout: {detail}",), severity, remedy=remedy)
@@ -48,11 +49,11 @@ def check(evidence: Evidence, workload: Obj) -> Iterator[Finding]:
         pass
     elif strategy.get("type") == "OnDelete" and "updated" in detail:
         yield finding(
-            "RolloutOnDelete", f"{name}'s update strategy is OnDelete, so old pods stay until deleted: {detail}."
+            "RolloutOnDelete", f"{name}'s update strategy is OnDelete, so old pods stay until deleted: {detail}.", held
         )
     elif (partition := dig(strategy, "rollingUpdate.partition")) and "updated" in detail:
         cause = f"{name}'s rollout is held by partition {partition}: pods numbered below it keep the old revision."
-        yield finding("RolloutPartitioned", f"{cause} {detail}.")
+        yield finding("RolloutPartitioned", f"{cause} {detail}.", held)
     elif (wait := spec.get("minReadySeconds", 0)) and ready_pods(workload):
         cause = f"{name}'s rollout waits until each new pod has been ready for {wait} s (minReadySeconds): {detail}."
         yield finding("RolloutWaiting", cause, "info")

@@ -10,6 +10,10 @@ from bot.changes.effects.effect import Effect, Look, Seen, together
 __all__ = ["Effect", "Look", "Seen", "effect_of"]
 
 
+def _of_affected(look: Look, workload: Obj) -> Effect:
+    return workloads.of_size(workloads.noting_later_rollout(look, workload), workload)
+
+
 def _of_autoscaler(look: Look, hpa: Obj) -> Effect:
     if (fault := scaling.autoscaler(look.evidence, hpa)) and fault.is_fault:
         return Effect(Seen.UNTESTED, fault.cause)
@@ -21,7 +25,7 @@ def _of_autoscaler(look: Look, hpa: Obj) -> Effect:
         return Effect(Seen.UNTESTED, f"I cannot judge {target['kind']} {target['name']}, which it scales.")
     if not dig(hpa, "spec.minReplicas", 1) <= wanted_pods(workload) <= hpa["spec"]["maxReplicas"]:
         return Effect(Seen.PENDING, f"{target['name']} is not yet within the new bounds.")
-    return workloads.of_size(look, workload)
+    return _of_affected(look, workload)
 
 
 def _of_node(look: Look, node: Obj) -> Effect:
@@ -40,7 +44,7 @@ def _of_evictions(look: Look) -> Effect:
             return Effect(Seen.PENDING, f"{eviction.pod.name} is still terminating.")
     for ref in look.plan.watched:
         workload = look.evidence.get(ref.kind, ref.namespace, ref.name)
-        effects.append(workloads.of_size(look, workload) if workload else _missing(ref))
+        effects.append(_of_affected(look, workload) if workload else _missing(ref))
     return together(effects)
 
 

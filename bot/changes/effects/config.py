@@ -5,8 +5,8 @@ from copy import deepcopy
 from agents.cluster.objects import Obj, config_maps_of, containers_of, created, dig, name_of, template_of
 from agents.cluster.readiness import is_ready
 from agents.diagnosis.checks.services import workloads_in
-from bot.changes.effects import jobs
-from bot.changes.effects.effect import Effect, Look, Seen, together
+from bot.changes.effects import jobs, workloads
+from bot.changes.effects.effect import Effect, Look, Seen, overtaken, together
 from bot.changes.effects.pods import live_pods, restarts_of, starts_of, trouble_in, unready_since
 
 
@@ -34,15 +34,18 @@ def _on(look: Look, workload: Obj) -> Effect:
     pods = [workload] if workload["kind"] == "Pod" else live_pods(look.evidence, workload)
     # A program may also reload a mounted file as it runs, which shows only if it then fails.
     reached = [pod for pod in pods if max(created(pod).timestamp(), unready_since(pod), *starts_of(pod)) > applied]
-    if trouble := trouble_in(look.evidence, workload, reached):
-        return trouble
+    if workload["kind"] != "Pod":
+        look = workloads.noting_later_rollout(look, workload)
+    if trouble := trouble_in(look, workload, reached):
+        return overtaken(look, workload) if look.later_rollout else trouble
     if not pods:
         return Effect(Seen.UNTESTED, f"{name} has no pods, so nothing has run with the new value.")
     if any(0 < start <= applied for pod in pods for start in starts_of(pod)):
         return Effect(Seen.UNTESTED, f"{name} has not restarted, so it may still have the old value.")
+    restarts = {} if look.later_rollout else restarts_of(pods)
     if not all(map(is_ready, pods)):
-        return Effect(Seen.PENDING, f"{name} is not ready.", restarts_of(pods))
-    return Effect(Seen.WORKING, f"{name} has restarted with the new value, and is ready.", restarts_of(pods))
+        return Effect(Seen.PENDING, f"{name} is not ready.", restarts)
+    return Effect(Seen.WORKING, f"{name} has restarted with the new value, and is ready.", restarts)
 
 
 def of_config(look: Look) -> Effect:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from agents.cluster.objects import Obj, name_of
 from agents.diagnosis.evidence import Evidence
 from bot.changes.plan import Plan, Request
 
@@ -34,6 +35,14 @@ class Look:
 
     def changed(self, path: str) -> bool:
         return any(changed.startswith(path) for changed in self.request.expected)
+
+
+def overtaken(look: Look, workload: Obj) -> Effect:
+    return Effect(
+        Seen.UNTESTED,
+        f"It was overtaken: {look.later_rollout} has changed {name_of(workload)} since, "
+        "so its pods no longer show what this change did.",
+    )
 
 
 def together(effects: Iterable[Effect]) -> Effect:

@@ -3,7 +3,7 @@
 from agents.cluster.objects import Obj, created, dig, name_of, namespace_of, owned_by
 from agents.cluster.readiness import readiness
 from agents.diagnosis.graph import Walk, worst
-from bot.changes.effects.effect import Effect, Look, Seen
+from bot.changes.effects.effect import Effect, Look, Seen, overtaken
 from bot.changes.effects.pods import live_pods, trouble_in
 
 _SHORT_JOB = 60
@@ -21,7 +21,7 @@ def of_job(look: Look, job: Obj) -> Effect:
         if pods:
             return Effect(Seen.PENDING, f"Job {name} still has pods.")
         return Effect(Seen.WORKING if look.changed("spec.suspend") else Seen.UNTESTED, f"Job {name} is suspended.")
-    if trouble := trouble_in(evidence, job, pods):
+    if trouble := trouble_in(look, job, pods):
         return trouble
     return Effect(Seen.PENDING if evidence.age(job) < _SHORT_JOB else Seen.UNTESTED, f"Job {name} has not finished.")
 
@@ -33,4 +33,5 @@ def of_next_run(look: Look, cron: Obj) -> Effect:
     if not runs:
         name = name_of(cron)
         return Effect(Seen.UNTESTED, f"CronJob {name} has not run since. To try it now, say: trigger {name}")
-    return of_job(look, min(runs, key=created))
+    effect = of_job(look, min(runs, key=created))
+    return overtaken(look, cron) if look.later_rollout and effect.seen is not Seen.WORKING else effect

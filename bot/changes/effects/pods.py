@@ -2,11 +2,12 @@
 
 from agents.cluster.objects import Obj, condition, dig, is_deleting, moment, ref_of, statuses_of
 from agents.cluster.readiness import is_finished, is_ready, pods_query
+from agents.diagnosis.checks.crashes import last_exit
 from agents.diagnosis.checks.scheduling import is_awaiting_node
 from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import Finding
 from agents.diagnosis.pods import examine_pods
-from bot.changes.effects.effect import Effect, Seen
+from bot.changes.effects.effect import Effect, Look, Seen
 
 _CRASH_LOOP = 2  # restarts; many programs need one, while a sidecar or a dependency comes up
 _SLOW_START = 60
@@ -43,14 +44,31 @@ def _may_be_starting(evidence: Evidence, finding: Finding, pod: Obj) -> bool:
     return finding.code in _NOT_READY_YET and not (was_ready or complains)
 
 
-def trouble_in(evidence: Evidence, workload: Obj, pods: list[Obj]) -> Effect | None:
+def _exits_of(pod: Obj) -> list[tuple[Obj, Obj]]:
+    return [(status, ended) for status in statuses_of(pod) if (ended := last_exit(status))]
+
+
+def _loops_since(pod: Obj, applied: float) -> bool:
+    """Restarts are counted over a pod's life, so a run that began after the change must have ended too."""
+    return any(
+        status["restartCount"] >= _CRASH_LOOP and moment(ended.get("startedAt")).timestamp() > applied
+        for status, ended in _exits_of(pod)
+    )
+
+
+def _is_recovering(pod: Obj, applied: float) -> bool:
+    exits = [moment(ended.get("finishedAt")).timestamp() for _, ended in _exits_of(pod) if ended["exitCode"]]
+    return bool(exits) and max(exits) < applied and unready_since(pod) < applied
+
+
+def trouble_in(look: Look, workload: Obj, pods: list[Obj]) -> Effect | None:
+    evidence, applied, restarts = look.evidence, look.plan.applied, restarts_of(pods)
     unready = [pod for pod in pods if not is_ready(pod)]
-    restarts = restarts_of(pods)
     findings = examine_pods(evidence, ref_of(workload), unready, service_fault=lambda *_: None)
     if not (fault := next((finding for finding in findings if finding.severity == "critical"), None)):
         return None
-    if fault.will_not_pass or max(restarts_of(unready).values()) >= _CRASH_LOOP:
+    if fault.will_not_pass or any(_loops_since(pod, applied) for pod in unready):
         return Effect(Seen.FAILED, fault.cause, restarts)
-    if all(_may_be_starting(evidence, fault, pod) for pod in unready[:3]):
+    if all(_is_recovering(pod, applied) or _may_be_starting(evidence, fault, pod) for pod in unready[:3]):
         return Effect(Seen.PENDING, fault.cause, restarts)
     return Effect(Seen.FAILING, fault.cause, restarts)

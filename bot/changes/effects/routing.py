@@ -19,7 +19,8 @@ def _endpoints(look: Look, service: Obj) -> Effect:
         if finding.is_fault or finding.suspected:
             return Effect(Seen.FAILED if finding.is_fault else Seen.UNTESTED, finding.cause)
     if not (ready := sum(map(is_ready, pods))):
-        return Effect(Seen.UNTESTED, f"Service {name} has no ready pod behind it. Ask me why.")
+        seen = Seen.FAILING if look.plan.state == "verified" else Seen.UNTESTED  # then its symptom is back
+        return Effect(seen, f"Service {name} has no ready pod behind it. Ask me why.")
     return Effect(
         Seen.WORKING, f"Service {name} leads to {count(ready, 'ready pod')} of {listed(map(name_of, behind))}."
     )

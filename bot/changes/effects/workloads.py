@@ -1,15 +1,15 @@
 """The effect of a change on a Deployment, a StatefulSet or a DaemonSet."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from agents.cluster.differences import differences
 from agents.cluster.objects import Obj, dig, name_of, template_of
 from agents.cluster.readiness import is_observed, is_ready, readiness, wanted_pods
-from agents.cluster.revisions import history, history_query
+from agents.cluster.revisions import changes_between, history, history_query
 from agents.diagnosis.checks import admission
-from agents.diagnosis.evidence import Evidence
 from agents.diagnosis.findings import count
-from bot.changes.effects.effect import Effect, Look, Seen
+from bot.changes.effects.effect import Effect, Look, Seen, overtaken
 from bot.changes.effects.pods import live_pods, restarts_of, trouble_in
 
 _CATCHING_UP = 30  # a progress deadline that passed before our change stays on the object for a while
@@ -19,8 +19,9 @@ def _sentence(workload: Obj) -> str:
     return f"{name_of(workload)}: {readiness(workload).detail}."
 
 
-def _newest_pods_trouble(evidence: Evidence, workload: Obj) -> Effect | None:
+def _newest_pods_trouble(look: Look, workload: Obj) -> Effect | None:
     """Of the present template only: while a fix rolls out, the pods that it replaces still fail."""
+    evidence = look.evidence
     revisions = history(workload, evidence.found(history_query(workload)))
     if not revisions or not is_observed(workload):
         return None
@@ -32,7 +33,7 @@ def _newest_pods_trouble(evidence: Evidence, workload: Obj) -> Effect | None:
         # A StatefulSet's refusal is an event, which may be from before the change.
         is_current = refused.will_not_pass and creator is not workload
         return Effect(Seen.FAILED if is_current else Seen.FAILING, refused.cause)
-    return trouble_in(evidence, workload, pods)
+    return trouble_in(look, workload, pods)
 
 
 def _held_back(workload: Obj, pods: list[Obj]) -> str:
@@ -55,7 +56,7 @@ def _arrival(look: Look, workload: Obj) -> Effect:
     pods, state = live_pods(look.evidence, workload), readiness(workload).state
     if state == "current" and all(map(is_ready, pods)):
         return Effect(Seen.WORKING, _sentence(workload), restarts_of(pods))
-    if trouble := _newest_pods_trouble(look.evidence, workload):
+    if trouble := _newest_pods_trouble(look, workload):
         return trouble
     if is_observed(workload) and (why := _held_back(workload, pods)):
         return Effect(Seen.UNTESTED, f"Not every pod of {name_of(workload)} runs its latest template: {why}.")
@@ -64,12 +65,13 @@ def _arrival(look: Look, workload: Obj) -> Effect:
     return Effect(Seen.PENDING, _sentence(workload), restarts_of(pods))
 
 
-def _overtaken(look: Look, workload: Obj) -> Effect:
-    return Effect(
-        Seen.UNTESTED,
-        f"It was overtaken: {look.later_rollout} started another rollout of {name_of(workload)}, "
-        "so its pods no longer show what this change did.",
-    )
+def noting_later_rollout(look: Look, workload: Obj) -> Look:
+    """For a workload that is not the change's target, and so has only its history to tell."""
+    revisions = history(workload, look.evidence.found(history_query(workload)))
+    for newer, older in pairwise(revisions):
+        if newer.created.timestamp() > look.plan.applied and changes_between(older, newer):
+            return replace(look, later_rollout=f"revision {newer.number}")
+    return look
 
 
 def of_rollout(look: Look, workload: Obj) -> Effect:
@@ -80,7 +82,7 @@ def of_rollout(look: Look, workload: Obj) -> Effect:
     if not look.later_rollout:
         return effect
     # The later pods carry our values too, so they can vouch for the change. Their failure may be their own.
-    return replace(effect, restarts={}) if effect.seen is Seen.WORKING else _overtaken(look, workload)
+    return replace(effect, restarts={}) if effect.seen is Seen.WORKING else overtaken(look, workload)
 
 
 def of_size(look: Look, workload: Obj) -> Effect:
@@ -96,7 +98,7 @@ def of_size(look: Look, workload: Obj) -> Effect:
         if (ready := sum(map(is_ready, pods))) >= wanted_pods(workload):
             later = f"This says nothing of the rollout that {look.later_rollout} has started since."
             return Effect(Seen.WORKING, f"{name} has {count(ready, 'ready pod')}. {later}")
-        return _overtaken(look, workload)
+        return overtaken(look, workload)
     effect = _arrival(look, workload)
     if look.plan.was_failing and effect.seen in (Seen.FAILED, Seen.FAILING):
         return Effect(Seen.UNTESTED, f"{name} was failing before this change, and still is. Ask me why.")

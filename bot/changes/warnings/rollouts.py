@@ -51,7 +51,7 @@ def _rollback(releases: Releases, target: Revision) -> Iterator[str]:
         yield f"This reverts all that changed since revision {target.number}: {listed(fields, 10)}."
     if is_serving(target, releases.pods):
         return
-    if releases.record_of(target) in (Record.NEVER_WORKED, Record.BROKE_LATER):
+    if releases.record_of(target) in (Record.NEVER_WORKED, Record.BROKE_SOON, Record.BROKE_LATER):
         yield f"Revision {target.number} was failing when it was replaced."
     elif releases.record_of(target) is Record.WORKED:
         yield f"Revision {target.number} ran with no failure on record, but has no pod now."

@@ -11,6 +11,21 @@ logs:
 - CREATE USER 'a'@'%' IDENTIFIED BY '<WORD>'
 - "\e[36mpassword\e[0m=<WORD>"
 - db.password                    = <HEX>
+- 'invalid token: e8fa095d-3f4c-48b1-ad50-<UUID>'
+- client_secret=<PLAIN>.cat
+- postgres://u:2024/<PLAIN>@db/x
+- '{Name:DB_PASSWORD Value:<PLAIN>}'
+- 'api_keys: ["first", "<PLAIN>"]'
+- "password: |\n  first line\n  <PLAIN>\nuser: a"
+- 'passwords:
+
+  - first
+
+  - <PLAIN>
+
+  '
+- 'Password for admin: <PLAIN>'
+- '&quot;password&quot;:&quot;<PLAIN>&quot;'
 files:
   redis.conf: 'port 6379
 
@@ -29,6 +44,9 @@ env:
   DBPASS: <WORD>
   DB_CREDS: app/<WORD>
   OTEL_EXPORTER_OTLP_HEADERS: x-honeycomb-team=<HEX>
+  API_KEY_PROD: e8fa095d-3f4c-48b1-ad50-<UUID>
+  JWT_SECRET_CURRENT: my-<PLAIN>-key
+  SESSION_SECRET: <PLAIN>.cat
 args:
 - - --requirepass
   - <WORD>
@@ -38,6 +56,8 @@ readable:
 - 'Missing required secret: STRIPE_KEY'
 - deployed registry.example/auth:3f9c2ab
 - synced to revision 9fceb02d0ae598e95dc970b74767f19372d61af8
+- Failed to pull image "redis-auth:7-alpine"
+- GET http://web:8080/users/@me 200
 readable_env:
   AUTH_SERVICE_ADDR: auth-service:8443
   GIT_SHA: 9fceb02d0ae598e95dc970b74767f19372d61af8
