@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from agents.cluster.redaction.names import CREDENTIAL_WORD, Holds, ends_as_a_password, holds
 from agents.cluster.redaction.shapes import Span, could_be_secret, is_address, is_likely_secret, is_placeholder
 
-_NAME_START = re.compile(r"[\w.-]{0,80}\Z")
-_NAME_END = re.compile(r"[\w.-]{0,80}")
+_NAME_PART = re.compile(r"[\w.-]{0,80}")
 # What languages and formats put around a value. None of it is the value itself.
 _WRAPPER = r"""
       [\[({]\s{0,80}                                   # a list, a tuple or a struct
@@ -185,10 +184,10 @@ def assigned_secrets(text: str, lowered: str, in_doubt: bool) -> Iterator[Span]:
     for word in CREDENTIAL_WORD.finditer(lowered):
         if word.start() < position:
             continue
-        head = _NAME_START.search(text, max(0, word.start() - 80), word.start())
-        tail = _NAME_END.match(text, word.end())
+        head = _NAME_PART.match(text[max(0, word.start() - 80) : word.start()][::-1])  # read backwards
+        tail = _NAME_PART.match(text, word.end())
         assert head and tail  # both match the empty string
-        name_start, name_end = head.start(), tail.end()
+        name_start, name_end = word.start() - head.end(), tail.end()
         position = name_end
         is_a_variable_in_use = text.endswith("$", 0, name_start) and not re.match(
             r"\s*=", text[name_end : name_end + 9]

@@ -1,7 +1,11 @@
 """Hides the secrets in a piece of text. Each rule gives spans, so that no rule sees another's mask."""
 
+import hashlib
 import re
 import string
+import threading
+
+from cachetools import LRUCache, cached
 
 from agents.cluster.redaction.assignments import assigned_secrets
 from agents.cluster.redaction.positions import positioned_secrets
@@ -11,6 +15,7 @@ from agents.cluster.redaction.vendors import vendor_tokens
 MASK = "[redacted"
 MASKED = f"{MASK}]"
 _SHORTEST = 6
+_LARGE = 20_000
 _COLOUR = re.compile(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]*m")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # str.lower can change a text's length
 
@@ -19,6 +24,20 @@ def secret_spans(text: str, *, in_doubt: bool = False) -> list[Span]:
     """In order, and not overlapping."""
     if len(text) < _SHORTEST:
         return []
+    return _remembered_spans(text, in_doubt) if len(text) > _LARGE else _spans(text, in_doubt)
+
+
+def _digest(text: str, in_doubt: bool) -> tuple[bytes, bool]:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).digest(), in_doubt
+
+
+@cached(LRUCache(16), key=_digest, lock=threading.Lock())
+def _remembered_spans(text: str, in_doubt: bool) -> list[Span]:
+    """A large file is read by every question and twice by every card. Only its digest is kept."""
+    return _spans(text, in_doubt)
+
+
+def _spans(text: str, in_doubt: bool) -> list[Span]:
     text = _COLOUR.sub(lambda colour: " " * len(colour[0]), text)
     text = text.replace("&quot;", 5 * "\\" + '"')  # an escaped quote of the same length
     lowered = text.translate(_ASCII_LOWER)

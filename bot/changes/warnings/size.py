@@ -23,8 +23,9 @@ def _room(proposed: Proposed) -> Iterator[str]:
     for resource in ("pods", "cpu", "memory") if nodes else ():
         per_pod = 1 if resource == "pods" else scheduling.requested(template, resource)
         if per_pod and (most := int(sum(scheduling.allocatable(node, resource) // per_pod for node in nodes))) < wanted:
+            limit = "their limit on pods" if resource == "pods" else f"their {resource}"
             yield (
-                f"Even empty, the present nodes hold only {most:,} such pods ({resource}). "
+                f"Even empty, the present nodes hold only {most:,} of these, given {limit}. "
                 "The rest stay Pending unless nodes are added."
             )
             return
