@@ -26,12 +26,13 @@ def for_the_digest(groups: Groups, storm: list[Alert]) -> Groups:
     if not has_digest and len(groups) <= MOST_AT_ONCE and len(storm) + len(groups) <= _MOST_IN_A_STORM:
         return {}
     worst = {group: _worst(members) for group, members in groups.items()}
-    alike = Counter((member.code, member.priority) for member in worst.values())
-    notable = [
-        group
-        for group, member in worst.items()
-        if stands_out(member, storm) and alike[member.code, member.priority] <= MOST_AT_ONCE
-    ]
+    counts = Counter((member.code, member.priority) for member in worst.values())
+
+    def is_rare(member: Member) -> bool:
+        """A milder case of the storm's own fault is nothing special."""
+        return sum(counts[member.code, priority] for priority in range(member.priority + 1)) <= MOST_AT_ONCE
+
+    notable = [group for group, member in worst.items() if stands_out(member, storm) and is_rare(member)]
     room = min(MOST_AT_ONCE, max(0, _MOST_THREADS - len(storm)))
     apart = sorted(notable, key=lambda group: worst[group].priority)[:room]
     return {group: members for group, members in groups.items() if group not in apart}

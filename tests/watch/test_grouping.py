@@ -133,6 +133,12 @@ def test_an_outage_or_a_new_kind_of_fault_is_not_lost_in_a_digest():
     assert digest.urgent and len(replies) == 1 and "P1" in replies[0]
 
 
+def test_a_milder_case_of_the_same_fault_stays_in_the_digest():
+    outages = [replace(fault(f"web-{n}"), priority=1) for n in range(33)]
+    (digest,), _ = play([(0, [*outages, fault("degraded")])])
+    assert digest.digest and len(digest.members) == 34
+
+
 def test_one_cause_is_one_incident_in_each_channel():
     faults = [fault("web", f"team-{n}", "node-2", channel) for n in range(5) for channel in ("C0OPS", f"C{n}")]
     alerts = {alert.channel: alert for alert in play([(0, faults)])[0]}
