@@ -20,6 +20,7 @@ from bot.demo.workspace import BOT_USER, TEAM, Workspace
 
 _ACK_WITHIN = 3
 _MOST_SOCKETS = 10
+_PING_EVERY = 30  # a socket whose client has vanished must not go on taking events
 
 
 def as_slack_sends(text: str) -> str:
@@ -66,7 +67,7 @@ class Slack(Workspace):
         if request.match_info["ticket"] not in self.socket_tickets:
             raise web.HTTPUnauthorized
         self.socket_tickets.remove(request.match_info["ticket"])
-        await (socket := web.WebSocketResponse()).prepare(request)
+        await (socket := web.WebSocketResponse(heartbeat=_PING_EVERY)).prepare(request)
         if len(self.sockets) >= _MOST_SOCKETS:
             await socket.send_json({"type": "disconnect", "reason": "too_many_websockets"})
             return socket

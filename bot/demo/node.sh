@@ -151,7 +151,9 @@ run_inside() {
   [[ ! -e /etc/resolv.conf ]] || { echo nameserver 127.0.0.1 >resolv.conf && mount --bind resolv.conf /etc/resolv.conf; }
   ip() { busybox ip "$@"; }
   ip link set lo up && ip addr add "$API_IP/32" dev lo
-  ip link add cni0 type bridge && ip addr add "$NODE_IP/16" dev cni0 && ip link set cni0 up
+  # A bridge with no address of its own borrows a pod's, and the other pods lose the node when that one ends.
+  ip link add cni0 type bridge && ip link set cni0 address 02:00:0a:4d:00:01
+  ip addr add "$NODE_IP/16" dev cni0 && ip link set cni0 up
 
   start etcd --data-dir /run/etcd --listen-client-urls http://127.0.0.1:2379 \
     --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380
